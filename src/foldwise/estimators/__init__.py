@@ -1,0 +1,1 @@
+"""Plain scikit-learn estimators. They know nothing of the workflow."""

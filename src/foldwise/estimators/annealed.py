@@ -1,0 +1,126 @@
+"""K-means whose feature weights are found by simulated annealing."""
+
+from numbers import Integral, Real
+from typing import Any, Self
+
+import numpy as np
+from numba import njit
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.cluster import kmeans_plusplus
+from sklearn.utils import check_random_state
+from sklearn.utils._param_validation import Interval, StrOptions
+
+from foldwise.estimators.kmeans.sweep import nearest_centre
+from foldwise.estimators.labels import count_table, query_data, training_data
+
+MAX_ITERATIONS = 300
+STEP_SIZE = 0.3
+FINAL_COOLING = 0.01
+
+
+@njit("(f8[:, ::1], f8[::1], f8[:, ::1])", cache=True)
+def weighted_lloyd(by_column: np.ndarray, weights: np.ndarray, start: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Centres and labels after Lloyd's iterations under a weighted Euclidean distance."""
+    (n_columns, n_rows), k = by_column.shape, len(start)
+    centres, labels = start.copy(), np.full(n_rows, -1)
+    sums, sizes = np.zeros((k, n_columns)), np.zeros(k)
+    for _ in range(MAX_ITERATIONS):
+        distances = np.zeros((k, n_rows))
+        for cluster in range(k):
+            for j in range(n_columns):
+                weight, centre = weights[j], centres[cluster, j]
+                for row in range(n_rows):
+                    distances[cluster, row] += weight * (by_column[j, row] - centre) ** 2
+        moved = False
+        for row in range(n_rows):
+            nearest = 0
+            for cluster in range(1, k):
+                if distances[cluster, row] < distances[nearest, row]:
+                    nearest = cluster
+            if nearest != labels[row]:
+                for cluster, sign in ((labels[row], -1.0), (nearest, 1.0)):
+                    if cluster >= 0:
+                        sizes[cluster] += sign
+                        for j in range(n_columns):
+                            sums[cluster, j] += sign * by_column[j, row]
+                labels[row], moved = nearest, True
+        if not moved:
+            break
+        for cluster in range(k):
+            for j in range(n_columns if sizes[cluster] else 0):
+                centres[cluster, j] = sums[cluster, j] / sizes[cluster]
+    return centres, labels
+
+
+class AnnealedKMeansClassifier(ClassifierMixin, BaseEstimator):
+    """K-means under a weighted Euclidean distance, with weights that make the clusters pure.
+
+    Each step changes one weight, reruns k-means from the current centres, and is accepted by the
+    Metropolis rule on the share of training rows in their cluster's majority class.
+
+    Parameters
+    ----------
+    n_clusters : "classes" or int
+        Capped at the number of distinct rows.
+    n_steps : int
+    temperature : float
+        The first temperature. It falls geometrically to a hundredth of this.
+    random_state : int, RandomState or None
+
+    References
+    ----------
+    S. Al-Harbi and V. Rayward-Smith, "Adapting k-means for supervised clustering", 2006.
+
+    Examples
+    --------
+    >>> model = AnnealedKMeansClassifier(random_state=0).fit([[0], [1], [8], [9]], list("aabb"))
+    >>> model.predict([[7]]).tolist()
+    ['b']
+    """
+
+    _parameter_constraints = {
+        "n_clusters": [StrOptions({"classes"}), Interval(Integral, 1, None, closed="left")],
+        "n_steps": [Interval(Integral, 0, None, closed="left")],
+        "temperature": [Interval(Real, 0, None, closed="neither")],
+        "random_state": ["random_state"],
+    }
+
+    def __init__(
+        self, n_clusters: Any = "classes", n_steps: int = 1000, temperature: float = 0.02, random_state: Any = None
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.n_steps = n_steps
+        self.temperature = temperature
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any) -> Self:
+        self._validate_params()
+        X, codes = training_data(self, X, y)
+        rng, n_classes = check_random_state(self.random_state), len(self.classes_)
+        k = min(n_classes if self.n_clusters == "classes" else self.n_clusters, len(np.unique(X, axis=0)))
+        origin = X.mean(axis=0)
+        by_column = np.ascontiguousarray((X - origin).T)
+
+        def cluster(weights: np.ndarray, start: np.ndarray) -> tuple[float, np.ndarray, np.ndarray, np.ndarray]:
+            centres, labels = weighted_lloyd(by_column, weights, start)
+            return count_table(labels, codes, k, n_classes).max(axis=1).sum() / len(X), weights, centres, labels
+
+        best = current = cluster(np.full(X.shape[1], 0.5), kmeans_plusplus(X - origin, k, random_state=rng)[0])
+        for temperature in self.temperature * np.geomspace(1, FINAL_COOLING, self.n_steps):
+            purity, weights, centres, _ = current
+            weights, column = weights.copy(), rng.randint(X.shape[1])
+            weights[column] = min(max(weights[column] + rng.normal(0, STEP_SIZE), 0.0), 1.0)
+            trial = cluster(weights, centres)
+            if trial[0] >= purity or rng.random_sample() < np.exp((trial[0] - purity) / temperature):
+                current = trial
+                best = max(best, current, key=lambda state: state[0])
+        self.train_purity_, self.feature_weights_, centres, labels = best
+        filled, self.labels_ = np.unique(labels, return_inverse=True)
+        self.cluster_centers_, self.n_clusters_ = centres[filled] + origin, len(filled)
+        self.cluster_classes_ = self.classes_[count_table(labels, codes, k, n_classes)[filled].argmax(axis=1)]
+        self.fit_summary_ = {"n_clusters": self.n_clusters_, "train_purity": self.train_purity_}
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        X, stretch = query_data(self, X), np.sqrt(self.feature_weights_)
+        return self.cluster_classes_[nearest_centre(X * stretch, self.cluster_centers_ * stretch)]

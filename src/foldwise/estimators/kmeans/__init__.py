@@ -1,0 +1,1 @@
+"""K-means as a classifier, on a compiled sweep over K."""

@@ -1,0 +1,1 @@
+"""MODL discretisation and value grouping (Boullé 2005, 2006)."""
