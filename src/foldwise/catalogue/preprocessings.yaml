@@ -1,0 +1,8 @@
+none: []
+ordinal: [{class: foldwise.OrdinalCoder}]
+minmax: [{class: foldwise.ScalingEncoder, params: {scaling: minmax}}]
+standard: [{class: foldwise.ScalingEncoder, params: {scaling: standard}}]
+rank: [{class: foldwise.ScalingEncoder, params: {scaling: rank}}]
+modl-bin: [{class: foldwise.MODLEncoder, params: {output: binary}}]
+modl-ci: [{class: foldwise.MODLEncoder, params: {output: conditional_info}}]
+modl-combined: [{class: foldwise.MODLEncoder, params: {output: combined}}]

@@ -1,0 +1,1 @@
+"""Download, read, audit and split datasets. `spec` and `download` import nothing heavy."""
