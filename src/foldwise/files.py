@@ -63,4 +63,6 @@ def file_sha256(path: Path) -> str:
 def path_name(name: str) -> str:
     """A name as one safe part of a path. A name that had to change gets a mark that keeps it distinct."""
     safe = re.sub(r"[^\w.-]+", "_", name).strip("._-").encode()[:120].decode(errors="ignore")
-    return name if name and safe == name and name != "index.html" else f"{safe}-{digest(name)[:8]}".lstrip("-")
+    return (
+        name if name and safe == name and name != "index.html" else f"{safe}-{digest(name)[:8]}".lstrip("-")
+    )

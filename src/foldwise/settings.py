@@ -24,7 +24,9 @@ _VALUE_KEYS = {"params", "space", "grid"}
 
 T = TypeVar("T")
 S = TypeVar("S", bound="Settings")
-Many = Annotated[list[T], BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])]
+Many = Annotated[
+    list[T], BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
+]
 
 
 class Settings(BaseModel):
@@ -63,7 +65,9 @@ class _Loader(yaml.SafeLoader):
     """Reads 1e-3 as a number and a date as text."""
 
 
-_Loader.add_implicit_resolver(_YAML + "float", re.compile(r"[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+$"), "-+.0123456789")
+_Loader.add_implicit_resolver(
+    _YAML + "float", re.compile(r"[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+$"), "-+.0123456789"
+)
 _Loader.add_constructor(_YAML + "timestamp", _Loader.construct_yaml_str)
 
 
@@ -77,7 +81,9 @@ def _keep_names_as_text(node: yaml.Node, keys: tuple[str, ...], budget: Iterator
         seen = set()
         for key, value in node.value:
             if not isinstance(key, yaml.ScalarNode) or key.value in seen:
-                raise yaml.MarkedYAMLError(problem=f"the key {key.value!r} is repeated or not plain", problem_mark=key.start_mark)
+                raise yaml.MarkedYAMLError(
+                    problem=f"the key {key.value!r} is repeated or not plain", problem_mark=key.start_mark
+                )
             seen.add(key.value)
             if key.tag == _YAML + "merge":
                 _keep_names_as_text(value, keys, budget)

@@ -88,7 +88,11 @@ def test_one_k_alone_equals_that_k_in_a_sweep():
     candidates = KMeansClassifier(n_init=9, random_state=3).fit(X, y).predict_candidates(X)
     for n_clusters, k in (("classes", 3), (11, 11)):
         alone = KMeansClassifier(n_clusters, n_init=9, random_state=3).fit(X, y)
-        assert alone.train_ari_ == candidates["scores"][k - 1] == pytest.approx(adjusted_rand_score(y, alone.labels_))
+        assert (
+            alone.train_ari_
+            == candidates["scores"][k - 1]
+            == pytest.approx(adjusted_rand_score(y, alone.labels_))
+        )
         np.testing.assert_array_equal(alone.predict(X), candidates["predictions"][k - 1])
 
 

@@ -21,9 +21,13 @@ def _describe(column: pd.Series) -> dict[str, Any]:
     about["missing"] = int(column.isna().sum())
     about["infinite"] = not categorical and bool(np.isinf(values).any())
     whole = categorical or bool((values == np.round(values)).all())
-    about["id_like"] = whole and len(column) >= LEAST_ROWS and len(values) >= (0.9 if categorical else 1) * len(column)
+    about["id_like"] = (
+        whole and len(column) >= LEAST_ROWS and len(values) >= (0.9 if categorical else 1) * len(column)
+    )
     if len(values) <= MOST_LEVELS and whole and not about["infinite"]:
-        about["levels"] = list(column.cat.categories[values]) if categorical else [str(int(v)) for v in values]
+        about["levels"] = (
+            list(column.cat.categories[values]) if categorical else [str(int(v)) for v in values]
+        )
     return about
 
 

@@ -40,7 +40,9 @@ def download(url: str, target: Path) -> None:
                 size = int(response.headers.get("Content-Length", 0))
                 if size > MAX_FILE_BYTES:
                     raise too_large
-                with tqdm(desc=url_file_name(url), total=size or None, unit="B", unit_scale=True, delay=1) as bar:
+                with tqdm(
+                    desc=url_file_name(url), total=size or None, unit="B", unit_scale=True, delay=1
+                ) as bar:
                     for chunk in response.iter_content(2**20):
                         bar.update(out.write(chunk))
                         if out.tell() > MAX_FILE_BYTES:
@@ -56,7 +58,14 @@ def download(url: str, target: Path) -> None:
 def _download_wheel(package: str, target: Path) -> None:
     # Through pip, so that the user's index and proxy settings apply. A wheel is never installed.
     with tempfile.TemporaryDirectory() as folder:
-        options = ["--no-deps", "--only-binary=:all:", "--timeout", str(_timeout()), "--retries", str(ATTEMPTS)]
+        options = [
+            "--no-deps",
+            "--only-binary=:all:",
+            "--timeout",
+            str(_timeout()),
+            "--retries",
+            str(ATTEMPTS),
+        ]
         command = [sys.executable, "-m", "pip", "download", *options, "--dest", folder, package]
         print(f"Downloading {package}", file=sys.stderr)
         done = subprocess.run(command, capture_output=True, text=True)

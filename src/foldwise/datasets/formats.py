@@ -38,7 +38,9 @@ class RawTable:
 
 def _check_size(n_rows: int, n_columns: int) -> None:
     if n_rows * n_columns > MAX_VALUES:
-        raise FoldwiseError(f"{n_rows:,} rows x {n_columns:,} columns is past the limit of {MAX_VALUES:,} values.")
+        raise FoldwiseError(
+            f"{n_rows:,} rows x {n_columns:,} columns is past the limit of {MAX_VALUES:,} values."
+        )
 
 
 def _text_table(columns: list[Any], layout: Layout, decimal: str | None) -> RawTable:
@@ -89,7 +91,9 @@ def _checked_rows(lines: Iterable[str], separator: str, skip: int, width: int) -
             if not "".join(row).strip():
                 continue
             if len(row) < width or "".join(row[width:]).strip():
-                raise FoldwiseError(f"line {skip + reader.line_num} has {len(row)} fields; the others have {width}.")
+                raise FoldwiseError(
+                    f"line {skip + reader.line_num} has {len(row)} fields; the others have {width}."
+                )
         if row[-1].endswith("\n") and separator in row[-1]:
             raise FoldwiseError(f"a quote is still open at line {skip + reader.line_num}.")
         yield row[:width]
@@ -112,16 +116,24 @@ def read_delimited(path: Path, options: ReadOptions) -> RawTable:
 
 def read_excel(path: Path, options: ReadOptions) -> RawTable:
     with path.open("rb") as handle:
-        sheets = pd.read_excel(handle, sheet_name=None, header=None, dtype=object, na_filter=False, engine="openpyxl")
+        sheets = pd.read_excel(
+            handle, sheet_name=None, header=None, dtype=object, na_filter=False, engine="openpyxl"
+        )
     sheets = {name: sheet for name, sheet in sheets.items() if not sheet.empty}
     if options.sheet and options.sheet not in sheets:
         raise FoldwiseError(unknown("sheet", options.sheet, sheets))
     if not options.sheet and len(sheets) != 1:
-        raise FoldwiseError(f"the workbook has data on the sheets {listing(sheets) or 'none'}. Name one in `sheet`.")
-    sheet = sheets[options.sheet or next(iter(sheets))].map(lambda cell: "" if pd.isna(cell) else str(cell).strip())
+        raise FoldwiseError(
+            f"the workbook has data on the sheets {listing(sheets) or 'none'}. Name one in `sheet`."
+        )
+    sheet = sheets[options.sheet or next(iter(sheets))].map(
+        lambda cell: "" if pd.isna(cell) else str(cell).strip()
+    )
     sheet = sheet.loc[:, (sheet != "").any()]
     layout = find_layout(sheet.head(SAMPLE_ROWS).to_numpy().tolist(), options)
-    columns = [pa.chunked_array([cells.tolist()[layout.first_row :]], pa.string()) for _, cells in sheet.items()]
+    columns = [
+        pa.chunked_array([cells.tolist()[layout.first_row :]], pa.string()) for _, cells in sheet.items()
+    ]
     return _text_table(columns, layout, options.decimal)
 
 
@@ -129,10 +141,16 @@ def read_parquet(path: Path, options: ReadOptions) -> RawTable:
     file = pa.parquet.ParquetFile(path)
     _check_size(file.metadata.num_rows, file.metadata.num_columns)
     table = file.read()
-    index = [name for name in (table.schema.pandas_metadata or {}).get("index_columns", []) if isinstance(name, str)]
+    index = [
+        name
+        for name in (table.schema.pandas_metadata or {}).get("index_columns", [])
+        if isinstance(name, str)
+    ]
     # A named index may be a real column, such as a patient; an unnamed one only numbers the rows.
     unnamed = [name for name in index if name.startswith("__index_level_")]
-    names = [name for name in index if name not in unnamed] + [name for name in table.column_names if name not in index]
+    names = [name for name in index if name not in unnamed] + [
+        name for name in table.column_names if name not in index
+    ]
     columns = [table[name] for name in names]
     as_text = (pa.types.is_string, pa.types.is_large_string, pa.types.is_boolean)
     columns = [c.dictionary_encode() if any(is_kind(c.type) for is_kind in as_text) else c for c in columns]

@@ -36,7 +36,9 @@ def _is_header(first: Row, body: list[Row], options: ReadOptions) -> bool:
     cells = list(zip(first, columns or [[]] * len(first), strict=True))
     numeric = [bool(column) and sum(map(is_value, column)) >= 0.8 * len(column) for _, column in cells]
     heads = [cell for cell, is_numeric in zip(first, numeric, strict=True) if is_numeric]
-    if any(not is_value(cell) and not is_missing_number(cell) and cell not in options.missing for cell in heads):
+    if any(
+        not is_value(cell) and not is_missing_number(cell) and cell not in options.missing for cell in heads
+    ):
         return True
     counting = [cell for cell in heads if cell]
     if len(counting) > 2 and counting == [str(i) for i in range(len(counting))] and first not in body:
@@ -54,7 +56,9 @@ def _is_header(first: Row, body: list[Row], options: ReadOptions) -> bool:
         return True
     if all(repeats) or sum(repeats) > len(repeats) / 2:
         return False
-    raise FoldwiseError(f"the first row, {first[:6]}, may be a header or data. Set `header` to true or false.")
+    raise FoldwiseError(
+        f"the first row, {first[:6]}, may be a header or data. Set `header` to true or false."
+    )
 
 
 def find_layout(rows: list[Row], options: ReadOptions) -> Layout:
@@ -72,7 +76,9 @@ def find_layout(rows: list[Row], options: ReadOptions) -> Layout:
         if _filled(row) == 1 and (usual_fill > 2 or row[0] or len(row) < width):
             return True
         set_apart = following > i + 1 and _filled(below) <= max(1, width)
-        has_header_below = any(all_words(j) and len(rows[j]) == width for j in filled[filled.index(following) :][:10])
+        has_header_below = any(
+            all_words(j) and len(rows[j]) == width for j in filled[filled.index(following) :][:10]
+        )
         numbers_below = not all(map(all_words, filled[-3:]))
         narrower = len(row) < width or _filled(row) < min(usual_fill, _filled(below)) - 1
         return has_header_below and (narrower and numbers_below or set_apart and (narrower or numbers_below))

@@ -57,6 +57,8 @@ def tested_values(values: Sequence[str], test: str | None) -> list[str]:
     by_case = {value.casefold(): value for value in values}
     if "train" in by_case or "training" in by_case:
         if "test" not in by_case or len(values) > 2:
-            raise FoldwiseError(f"the split column holds {listing(values)}. Name the test rows' value in `cv.test`.")
+            raise FoldwiseError(
+                f"the split column holds {listing(values)}. Name the test rows' value in `cv.test`."
+            )
         return [by_case["test"]]
     return [value for value in values if value != "-1"]

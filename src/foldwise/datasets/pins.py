@@ -19,7 +19,9 @@ def _pinned(key: str, first_use: Callable[[Path], dict[str, Any]]) -> dict[str, 
     try:
         pins = json.loads(LOCK_FILE.read_bytes()) if LOCK_FILE.exists() else {}
     except ValueError as error:
-        raise FoldwiseError(f"{LOCK_FILE} is damaged ({error}). Restore it, or delete it to pin afresh.") from None
+        raise FoldwiseError(
+            f"{LOCK_FILE} is damaged ({error}). Restore it, or delete it to pin afresh."
+        ) from None
     if key not in pins:
         with tempfile.TemporaryDirectory() as folder:
             file = Path(folder, "file")
@@ -41,7 +43,9 @@ def pin_url(url: str) -> dict[str, Any]:
 
 
 def _names(field: str | list[str] | None) -> list[str]:
-    return [name for entry in ([field] if isinstance(field, str) else field or []) for name in entry.split(",")]
+    return [
+        name for entry in ([field] if isinstance(field, str) else field or []) for name in entry.split(",")
+    ]
 
 
 def pin_openml(number: int) -> dict[str, Any]:
@@ -58,7 +62,9 @@ def pin_openml(number: int) -> dict[str, Any]:
         download(url, file)
         with file.open("rb") as handle:
             if hashlib.file_digest(handle, "md5").hexdigest() != md5:
-                raise FoldwiseError(f"{url} does not have the checksum that OpenML declares. It was not kept.")
+                raise FoldwiseError(
+                    f"{url} does not have the checksum that OpenML declares. It was not kept."
+                )
         return {
             "url": url,
             "target": about.get("default_target_attribute"),

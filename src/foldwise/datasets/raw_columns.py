@@ -40,7 +40,11 @@ class RawColumns(TransformerMixin, BaseEstimator):
         given = column if column.dtype.kind in "iuf" else column.astype("string")
         values, _ = typed_column(pa.chunked_array([pa.array(given)]), categorical, options.decimal, options)
         if categorical:
-            by_case = {} if self.options.get("letter_case") == "keep" else {c.casefold(): c for c in dtype.categories}
+            by_case = (
+                {}
+                if self.options.get("letter_case") == "keep"
+                else {c.casefold(): c for c in dtype.categories}
+            )
             labels = [c if c in dtype.categories else by_case.get(c.casefold(), c) for c in values.categories]
             unseen = sorted(set(labels) - set(dtype.categories))
             return pd.Categorical(np.array([*labels, None])[values.codes], [*dtype.categories, *unseen])

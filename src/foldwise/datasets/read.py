@@ -64,7 +64,9 @@ def typed_column(
         labels = [plain_label(str(value).strip()) for value in values]
         return as_categories([None if label in options.missing else label for label in labels], codes), None
     if pa.types.is_timestamp(column.type) or pa.types.is_date(column.type):
-        return convert(column.cast(pa.string()), False, ".", options.model_copy(update={"date_format": "ISO8601"}))
+        return convert(
+            column.cast(pa.string()), False, ".", options.model_copy(update={"date_format": "ISO8601"})
+        )
     numbers = column.cast(pa.float64(), safe=False).to_numpy()
     sentinels = pd.to_numeric(pd.Series(options.missing), errors="coerce")
     return np.where(np.isin(numbers, sentinels), np.nan, numbers), None
@@ -91,7 +93,9 @@ def _labels(target: pd.Categorical, options: ReadOptions) -> pd.Categorical:
     if n_classes < 2:
         raise FoldwiseError("it has fewer than two classes.")
     if n_classes > min(MAX_CLASSES, max(20, len(target) / 2)):
-        raise FoldwiseError(f"it has {n_classes:,} different values, too many for classes. Is `target` right?")
+        raise FoldwiseError(
+            f"it has {n_classes:,} different values, too many for classes. Is `target` right?"
+        )
     return target
 
 
@@ -140,7 +144,9 @@ def read_data(path: Path, options: ReadOptions) -> Data:
     if not labelled.all():
         notes.append(f"{(~labelled).sum():,} of {len(X):,} rows have no {target!r} and are left out")
         X = X[labelled].reset_index(drop=True)
-    return Data(X, pd.Series(label_values(list(labels.categories))[labels.codes[labelled]], name=target), notes)
+    return Data(
+        X, pd.Series(label_values(list(labels.categories))[labels.codes[labelled]], name=target), notes
+    )
 
 
 def class_counts(y: pd.Series) -> dict[str, int]:

@@ -110,7 +110,11 @@ class Split(Settings):
     def describe(self) -> str:
         if self.predefined:
             return f"folds predefined by the column {self.predefined}"
-        kind = f"a stratified {self.holdout:.0%} hold-out" if self.holdout else f"stratified {self.folds}-fold cross-validation"
+        kind = (
+            f"a stratified {self.holdout:.0%} hold-out"
+            if self.holdout
+            else f"stratified {self.folds}-fold cross-validation"
+        )
         if self.holdout and self.groups:
             kind = f"a hold-out of {self.holdout:.0%} of the groups"
         return (

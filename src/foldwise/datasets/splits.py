@@ -5,7 +5,12 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
-from sklearn.model_selection import GroupShuffleSplit, StratifiedGroupKFold, StratifiedKFold, StratifiedShuffleSplit
+from sklearn.model_selection import (
+    GroupShuffleSplit,
+    StratifiedGroupKFold,
+    StratifiedKFold,
+    StratifiedShuffleSplit,
+)
 
 from foldwise.datasets.names import find, plain_label, tested_values
 from foldwise.datasets.spec import Split
@@ -17,7 +22,9 @@ NEVER_TESTED = -1
 def split_column(X: pd.DataFrame, name: str) -> pd.Series:
     column = X[find("column", name, list(X.columns))]
     if column.isna().any():
-        raise FoldwiseError(f"the column {name!r} steers the split, but {column.isna().sum()} rows have no value in it.")
+        raise FoldwiseError(
+            f"the column {name!r} steers the split, but {column.isna().sum()} rows have no value in it."
+        )
     return column
 
 
@@ -50,7 +57,9 @@ def _test_sets(
             raise FoldwiseError(f"{split.describe()} is not possible: {error}") from None
 
 
-def fold_numbers(codes: np.ndarray, groups: np.ndarray | None, split: Split, seed: int) -> Iterator[np.ndarray]:
+def fold_numbers(
+    codes: np.ndarray, groups: np.ndarray | None, split: Split, seed: int
+) -> Iterator[np.ndarray]:
     """Each row's test fold, repeat after repeat: the folds of scikit-learn's `RepeatedStratifiedKFold`."""
     state = np.random.RandomState(seed)
     while True:

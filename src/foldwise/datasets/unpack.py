@@ -33,7 +33,9 @@ def _only_table(archive: zipfile.ZipFile) -> str:
     files = [file for file in files if not any(part.startswith((".", "__MACOSX")) for part in file.parts)]
     tables = [file for file in files if file.suffix.lower() in TABLE_SUFFIXES] or files
     if len(tables) != 1:
-        raise FoldwiseError(f"the archive holds {listing(map(str, tables)) or 'nothing'}. Name one in `member`.")
+        raise FoldwiseError(
+            f"the archive holds {listing(map(str, tables)) or 'nothing'}. Name one in `member`."
+        )
     return str(tables[0])
 
 
@@ -49,7 +51,7 @@ def _copy(packed: IO[bytes] | gzip.GzipFile, target: Path, limit: int) -> Path:
 def _unpack_once(path: Path, member: str | None, target: Path) -> Path | None:
     limit = min(MAX_UNPACKED_BYTES, max(2**28, MAX_PACKING_RATIO * path.stat().st_size))
     if _magic(path).startswith(b"\x1f\x8b"):
-        return _copy(gzip.open(path), target, limit)  # noqa: SIM115
+        return _copy(gzip.open(path), target, limit)
     if not _magic(path).startswith(b"PK\x03\x04"):
         return None
     with zipfile.ZipFile(path) as archive:
@@ -94,7 +96,9 @@ def text_sample(path: Path, encoding: str | None) -> tuple[str, str]:
         if handle.read(1):
             sample = sample[: sample.rfind(b"\n")]
     if not encoding:
-        match = from_bytes(sample, cp_isolation=["utf_8", "utf_16", "cp1252"], preemptive_behaviour=False).best()
+        match = from_bytes(
+            sample, cp_isolation=["utf_8", "utf_16", "cp1252"], preemptive_behaviour=False
+        ).best()
         if match is None:
             raise FoldwiseError("it is not UTF-8, UTF-16 or Windows-1252 text. Name its `encoding`.")
         encoding = match.encoding

@@ -26,7 +26,9 @@ _NUMBER = {
     )
     for point, group in ((".", ","), (",", "."))
 }
-_DATE = re.compile(r"\d{1,4}[-/. ]+(\d{1,2}|[A-Za-z]{3,9})[-/. ]+\d{2,4}([ T]\d\d?:.*)?|[A-Za-z]{3,9}\.? \d\d?,? \d{4}")
+_DATE = re.compile(
+    r"\d{1,4}[-/. ]+(\d{1,2}|[A-Za-z]{3,9})[-/. ]+\d{2,4}([ T]\d\d?:.*)?|[A-Za-z]{3,9}\.? \d\d?,? \d{4}"
+)
 
 
 def _bare(text: str) -> str:
@@ -73,7 +75,9 @@ def _days(texts: list[str], date_format: str | None) -> np.ndarray:
     if date_format:
         readings = [read(format=date_format)]
     else:
-        leading = np.array([[*re.findall(r"^(\d\d?)([-/.])(\d\d?)\2", text), (0, "", 0)][0] for text in texts])
+        leading = np.array(
+            [[*re.findall(r"^(\d\d?)([-/.])(\d\d?)\2", text), (0, "", 0)][0] for text in texts]
+        )
         day_first = (leading[:, 0].astype(int) > 12).any() or (leading[:, 1] == ".").any()
         month_first = (leading[:, 2].astype(int) > 12).any()
         if day_first and month_first:
@@ -81,11 +85,17 @@ def _days(texts: list[str], date_format: str | None) -> np.ndarray:
         orders = [day_first] if day_first or month_first else [False, True]
         year_first = leading[:, 1] == ""
         as_written = read(format="mixed")
-        readings = [np.where(year_first, as_written, read(format="mixed", dayfirst=order)) for order in orders]
+        readings = [
+            np.where(year_first, as_written, read(format="mixed", dayfirst=order)) for order in orders
+        ]
     if np.isnan(readings[0]).any():
-        raise FoldwiseError(f"{texts[np.isnan(readings[0]).argmax()]!r} is not a date. List the column in `categorical`.")
+        raise FoldwiseError(
+            f"{texts[np.isnan(readings[0]).argmax()]!r} is not a date. List the column in `categorical`."
+        )
     if not np.array_equal(readings[0], readings[-1]):
-        raise FoldwiseError("its dates may put the day or the month first. Set `date_format`, such as '%d/%m/%Y'.")
+        raise FoldwiseError(
+            "its dates may put the day or the month first. Set `date_format`, such as '%d/%m/%Y'."
+        )
     return readings[0]
 
 
@@ -98,14 +108,18 @@ def _one_spelling(labels: list[str | None], sizes: np.ndarray, letter_case: str 
     clashes = [alike for alike in spellings.values() if len(alike) > 1]
     if letter_case is None and clashes and max(map(len, spellings)) < 3:
         # In short codes, such as genotypes, case often carries the meaning.
-        raise FoldwiseError(f"{listing(clashes[0])} differ only in letter case. Set `letter_case` to keep or fold.")
+        raise FoldwiseError(
+            f"{listing(clashes[0])} differ only in letter case. Set `letter_case` to keep or fold."
+        )
     return {} if letter_case == "keep" else {other: alike[0] for alike in clashes for other in alike[1:]}
 
 
 def as_categories(labels: list[str | None], codes: np.ndarray) -> pd.Categorical:
     """Rows that index `labels` (-1 or None for missing), with the categories in sorted order."""
     present = {label for label in labels if label is not None}
-    numeric = all(_NUMBER["."].fullmatch(label) and not set(label) & set("," + _GROUPING) for label in present)
+    numeric = all(
+        _NUMBER["."].fullmatch(label) and not set(label) & set("," + _GROUPING) for label in present
+    )
     ordered = sorted(present, key=lambda label: (float(label) if numeric else 0, label))
     position: dict[str | None, int] = {label: i for i, label in enumerate(ordered)}
     recoded = np.array([position.get(label, -1) for label in labels] + [-1])[codes]
@@ -142,10 +156,16 @@ def convert(
         dated = not all(map(number_marks, given))
         if dated and any(map(number_marks, given)):
             raise FoldwiseError("it mixes numbers and dates.")
-        values = dict(zip(given, _days(given, options.date_format) if dated else _numbers(given, decimal), strict=True))
-        return np.array([values.get(text, np.nan) for text in texts])[codes], "read as days since 1970" if dated else None
+        values = dict(
+            zip(given, _days(given, options.date_format) if dated else _numbers(given, decimal), strict=True)
+        )
+        return np.array([values.get(text, np.nan) for text in texts])[
+            codes
+        ], "read as days since 1970" if dated else None
     if given and not strays:
-        missing |= {text for text in texts if is_missing_number(text) and text.casefold() not in ("none", "null")}
+        missing |= {
+            text for text in texts if is_missing_number(text) and text.casefold() not in ("none", "null")
+        }
     labels = [None if text in missing else plain_label(text) for text in texts]
     respelt = _one_spelling(labels, np.bincount(codes), options.letter_case)
     note = f"{listing(respelt)} read as {listing(respelt.values())}" if respelt else None

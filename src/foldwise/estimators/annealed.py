@@ -19,7 +19,9 @@ FINAL_COOLING = 0.01
 
 
 @njit("(f8[:, ::1], f8[::1], f8[:, ::1])", cache=True)
-def weighted_lloyd(by_column: np.ndarray, weights: np.ndarray, start: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def weighted_lloyd(
+    by_column: np.ndarray, weights: np.ndarray, start: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """Centres and labels after Lloyd's iterations under a weighted Euclidean distance."""
     (n_columns, n_rows), k = by_column.shape, len(start)
     centres, labels = start.copy(), np.full(n_rows, -1)
@@ -86,7 +88,11 @@ class AnnealedKMeansClassifier(ClassifierMixin, BaseEstimator):
     }
 
     def __init__(
-        self, n_clusters: Any = "classes", n_steps: int = 1000, temperature: float = 0.02, random_state: Any = None
+        self,
+        n_clusters: Any = "classes",
+        n_steps: int = 1000,
+        temperature: float = 0.02,
+        random_state: Any = None,
     ) -> None:
         self.n_clusters = n_clusters
         self.n_steps = n_steps
@@ -101,11 +107,20 @@ class AnnealedKMeansClassifier(ClassifierMixin, BaseEstimator):
         origin = X.mean(axis=0)
         by_column = np.ascontiguousarray((X - origin).T)
 
-        def cluster(weights: np.ndarray, start: np.ndarray) -> tuple[float, np.ndarray, np.ndarray, np.ndarray]:
+        def cluster(
+            weights: np.ndarray, start: np.ndarray
+        ) -> tuple[float, np.ndarray, np.ndarray, np.ndarray]:
             centres, labels = weighted_lloyd(by_column, weights, start)
-            return count_table(labels, codes, k, n_classes).max(axis=1).sum() / len(X), weights, centres, labels
+            return (
+                count_table(labels, codes, k, n_classes).max(axis=1).sum() / len(X),
+                weights,
+                centres,
+                labels,
+            )
 
-        best = current = cluster(np.full(X.shape[1], 0.5), kmeans_plusplus(X - origin, k, random_state=rng)[0])
+        best = current = cluster(
+            np.full(X.shape[1], 0.5), kmeans_plusplus(X - origin, k, random_state=rng)[0]
+        )
         for temperature in self.temperature * np.geomspace(1, FINAL_COOLING, self.n_steps):
             purity, weights, centres, _ = current
             weights, column = weights.copy(), rng.randint(X.shape[1])

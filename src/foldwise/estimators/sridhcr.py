@@ -136,7 +136,9 @@ class SRIDHCRClassifier(ClassifierMixin, BaseEstimator):
         rng, n_classes = check_random_state(self.random_state), len(self.classes_)
         distances = self._distances(X, X)
         sizes = rng.randint(n_classes + 1, 2 * n_classes + 1, size=self.n_restarts)
-        descents = [descend(distances, codes, n_classes, rng.permutation(len(X))[:k], self.beta) for k in sizes]
+        descents = [
+            descend(distances, codes, n_classes, rng.permutation(len(X))[:k], self.beta) for k in sizes
+        ]
         chosen, self.fitness_ = min(descents, key=lambda descent: descent[1])
         filled, self.labels_ = np.unique(distances[:, chosen].argmin(axis=1), return_inverse=True)
         self.cluster_centers_ = X[chosen[filled]]

@@ -66,7 +66,9 @@ class OrdinalCoder(ColumnwiseEncoder):
         columns = self._columns(X, reset=True)
         return self._keep(
             [
-                _Ordinal({value: code for code, value in enumerate(categories(column)[0]) if value is not None})
+                _Ordinal(
+                    {value: code for code, value in enumerate(categories(column)[0]) if value is not None}
+                )
                 if categorical
                 else _Affine(fill=0.0)
                 for column, categorical in zip(columns, self.categorical_, strict=True)

@@ -41,7 +41,10 @@ def _portable(node: Any) -> Any:
         fields["body"] = node.body[1:]
     if isinstance(node, ast.JoinedStr):
         fields["values"] = [part for part in node.values if not isinstance(part, ast.Constant) or part.value]
-    return [type(node).__name__, {name: _portable(value) for name, value in fields.items() if value not in (None, [])}]
+    return [
+        type(node).__name__,
+        {name: _portable(value) for name, value in fields.items() if value not in (None, [])},
+    ]
 
 
 def source_digest(source: bytes) -> str:
@@ -74,7 +77,9 @@ def library_version(top: str) -> str | None:
     wanted = re.sub(r"[-.]", "_", _DISTRIBUTIONS.get(top, top)).lower()
     owners = [info for info in infos if info.name.lower().startswith(f"{wanted}-")]
     owns = re.compile(rf"^{re.escape(top)}[/.]", re.MULTILINE)
-    owners = owners or [i for i in infos if owns.search(metadata.Distribution.at(i).read_text("RECORD") or "")]
+    owners = owners or [
+        i for i in infos if owns.search(metadata.Distribution.at(i).read_text("RECORD") or "")
+    ]
     # Code installed from a folder or from git can change under one version number.
     origins = [metadata.Distribution.at(info).read_text("direct_url.json") or "" for info in owners]
     from_source = any("dir_info" in origin or "vcs_info" in origin for origin in origins)
@@ -93,7 +98,11 @@ def _imported_names(tree: ast.AST, package: str) -> Iterator[str]:
         elif isinstance(node, ast.Attribute) and getattr(node.value, "id", None) == "foldwise":
             yield f"foldwise.{node.attr}"
         elif isinstance(node, ast.Call) and ast.unparse(node.func).endswith(("import_module", "__import__")):
-            yield from (arg.value for arg in node.args[:1] if isinstance(arg, ast.Constant) and isinstance(arg.value, str))
+            yield from (
+                arg.value
+                for arg in node.args[:1]
+                if isinstance(arg, ast.Constant) and isinstance(arg.value, str)
+            )
 
 
 @cache

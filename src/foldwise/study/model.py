@@ -46,7 +46,12 @@ class Pipeline(Settings):
             return {}
         metric = self.tune.metric
         how = metric.model_dump(exclude={"title", "rope"}) if metric.function else self.tune.metric_name
-        return {"space": self.tune.space, "metric": how, "cv": self.tune.cv.model_dump(exclude_defaults=True), "n_iter": self.tune.n_iter}
+        return {
+            "space": self.tune.space,
+            "metric": how,
+            "cv": self.tune.cv.model_dump(exclude_defaults=True),
+            "n_iter": self.tune.n_iter,
+        }
 
     @cached_property
     def key(self) -> str:
@@ -64,7 +69,9 @@ class Sample(Settings):
     @cached_property
     def key(self) -> str:
         # Without the number of repeats: another repeat keeps the earlier cells.
-        return digest([self.dataset.key, self.split.model_dump(exclude={"repeats"}, exclude_defaults=True), self.seed])
+        return digest(
+            [self.dataset.key, self.split.model_dump(exclude={"repeats"}, exclude_defaults=True), self.seed]
+        )
 
 
 class Group(Settings):
@@ -89,7 +96,11 @@ class Group(Settings):
         return " / ".join(self.names)
 
     def folds(self) -> Iterator[tuple[int, int]]:
-        return ((repeat, fold) for repeat in range(self.sample.split.repeats) for fold in range(self.sample.n_folds))
+        return (
+            (repeat, fold)
+            for repeat in range(self.sample.split.repeats)
+            for fold in range(self.sample.n_folds)
+        )
 
     def cell_path(self, repeat: int, fold: int) -> str:
         return f"{self.folder}/r{repeat}-f{fold}.cell"
@@ -119,7 +130,7 @@ class Study(Settings):
 class Plan(Settings):
     """`problems` were found without reading data or importing estimators; the check adds the rest."""
 
-    config_path: str
+    config_files: list[str]
     studies: list[Study]
     tracking: Tracking
     batch_size: int | None

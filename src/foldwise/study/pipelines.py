@@ -51,7 +51,11 @@ def shown(value: Any) -> str:
     if isinstance(value, list):
         return f"[{', '.join(map(shown, value))}]"
     if not isinstance(value, dict):
-        return {None: "null", True: "true", False: "false"}[value] if value is None or isinstance(value, bool) else str(value)
+        return (
+            {None: "null", True: "true", False: "false"}[value]
+            if value is None or isinstance(value, bool)
+            else str(value)
+        )
     if isinstance(value.get("class"), str):
         arguments = ", ".join(f"{key}={shown(item)}" for key, item in sorted(value.get("params", {}).items()))
         return f"{value['class'].rpartition('.')[2]}({arguments})"
@@ -64,13 +68,19 @@ class Definitions:
 
     def __init__(self, config: Config, problems: list[str]) -> None:
         def checked(section: str, kind: Any, entries: dict[str, Any]) -> dict[str, Any]:
-            return {name: parse(kind, entry, f"{section}.{name}", problems) for name, entry in entries.items()}
+            return {
+                name: parse(kind, entry, f"{section}.{name}", problems) for name, entry in entries.items()
+            }
 
         steps = {**catalogue.load("preprocessings"), **config.preprocessings}
         built_in = catalogue.load("methods")
-        self._collections = {name: names for name, names in built_in["collections"].items() if name not in config.methods}
+        self._collections = {
+            name: names for name, names in built_in["collections"].items() if name not in config.methods
+        }
         self._entries = {
-            "preprocessing": checked("preprocessings", PreprocessingEntry, {n: {"steps": s or []} for n, s in steps.items()}),
+            "preprocessing": checked(
+                "preprocessings", PreprocessingEntry, {n: {"steps": s or []} for n, s in steps.items()}
+            ),
             "method": checked("methods", MethodEntry, {**built_in["methods"], **config.methods}),
             "metric": checked("metrics", Metric, {**catalogue.load("metrics"), **config.metrics}),
         }
@@ -82,7 +92,9 @@ class Definitions:
 
     def _entry(self, kind: str, name: str) -> Any:
         if name not in self._entries[kind]:
-            raise FoldwiseError(unknown(kind, name, [*self._entries[kind], *(self._collections if kind == "method" else ())]))
+            raise FoldwiseError(
+                unknown(kind, name, [*self._entries[kind], *(self._collections if kind == "method" else ())])
+            )
         if self._entries[kind][name] is None:
             raise AlreadyReported
         return self._entries[kind][name]
@@ -98,22 +110,34 @@ class Definitions:
     def _expand(self, steps: list[Step], within: tuple[str, ...] = ()) -> list[dict[str, Any]]:
         expanded = []
         for step in steps:
-            expanded += self.steps(step.name, within) if step.name else [{"class": step.class_path, "params": storable(step.params)}]
+            expanded += (
+                self.steps(step.name, within)
+                if step.name
+                else [{"class": step.class_path, "params": storable(step.params)}]
+            )
         return expanded
 
     def methods(self, name: str) -> dict[str, MethodEntry]:
         """The methods that a name stands for: a collection's, a grid's, or one."""
         if name in self._collections:
-            return {key: entry for member in self._collections[name] for key, entry in self.methods(member).items()}
+            return {
+                key: entry
+                for member in self._collections[name]
+                for key, entry in self.methods(member).items()
+            }
         entry = self._entry("method", name)
         size = math.prod(map(len, entry.grid.values()))
         if size > MAX_GRID_METHODS:
-            raise FoldwiseError(f"the grid of {name!r} gives {size:,} methods; the limit is {MAX_GRID_METHODS:,}.")
+            raise FoldwiseError(
+                f"the grid of {name!r} gives {size:,} methods; the limit is {MAX_GRID_METHODS:,}."
+            )
         keys, variants = sorted(entry.grid), {}
         for values in product(*(entry.grid[key] for key in keys)):
             chosen = dict(zip(keys, values, strict=True))
             suffix = ", ".join(f"{key}={shown(storable(value))}" for key, value in chosen.items())
-            variants[f"{name}[{suffix}]" if keys else name] = entry.model_copy(update={"params": entry.params | chosen})
+            variants[f"{name}[{suffix}]" if keys else name] = entry.model_copy(
+                update={"params": entry.params | chosen}
+            )
         return variants
 
     def _tuning(self, entry: MethodEntry) -> Tuning | None:
@@ -121,17 +145,29 @@ class Definitions:
             return None
         size = min(math.prod(map(len, tune.space.values())), tune.n_iter or math.inf)
         if size > MAX_TUNING_CANDIDATES:
-            raise FoldwiseError(f"tuning tries {size:,} candidates; the limit is {MAX_TUNING_CANDIDATES:,}. Set `n_iter`.")
+            raise FoldwiseError(
+                f"tuning tries {size:,} candidates; the limit is {MAX_TUNING_CANDIDATES:,}. Set `n_iter`."
+            )
         if tune.cv.columns:
-            raise FoldwiseError("`tune.cv` takes no column: inner folds follow the study's `groups` by themselves.")
+            raise FoldwiseError(
+                "`tune.cv` takes no column: inner folds follow the study's `groups` by themselves."
+            )
         if tune.metric.endswith("_time") and not self.metric(tune.metric).function:
             raise FoldwiseError("a time cannot be the metric of `tune`.")
         if both := sorted(tune.space.keys() & entry.grid.keys()):
             raise FoldwiseError(f"{both[0]!r} is in both `grid` and `tune`.")
         space = {key: storable(values) for key, values in tune.space.items()}
-        return Tuning(space=space, metric_name=tune.metric, metric=self.metric(tune.metric), cv=tune.cv, n_iter=tune.n_iter)
+        return Tuning(
+            space=space,
+            metric_name=tune.metric,
+            metric=self.metric(tune.metric),
+            cv=tune.cv,
+            n_iter=tune.n_iter,
+        )
 
-    def pipeline(self, preprocessing: str, method: str, entry: MethodEntry, seed: int, limits: Limits) -> Pipeline:
+    def pipeline(
+        self, preprocessing: str, method: str, entry: MethodEntry, seed: int, limits: Limits
+    ) -> Pipeline:
         steps = self.steps(preprocessing)
         if not steps and entry.default_preprocessing:
             steps = self.steps(entry.default_preprocessing)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +28,11 @@ def _merged(base: Any, override: Any) -> Any:
     return {**base, **{key: _merged(base.get(key), value) for key, value in override.items()}}
 
 
+def _relative(path: Path) -> str:
+    """So that what is recorded about a config survives moving the folder."""
+    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+
+
 def _limits(*levels: Limits) -> Limits:
     """The innermost level that sets a limit decides it."""
     given = [level.model_dump(include=set(Limits.model_fields), exclude_unset=True) for level in levels]
@@ -39,7 +45,9 @@ class _Resolver:
     def __init__(self, config: Config, problems: list[str]) -> None:
         self.config, self.problems = config, problems
         self.definitions = Definitions(config, problems)
-        self.entries = {name: parse(DatasetEntry, e, f"datasets.{name}", problems) for name, e in config.datasets.items()}
+        self.entries = {
+            name: parse(DatasetEntry, e, f"datasets.{name}", problems) for name, e in config.datasets.items()
+        }
         self.own: dict[str, list[Dataset]] = {}
 
     @contextmanager
@@ -63,7 +71,9 @@ class _Resolver:
                     self.own[name] = own_datasets(name, entry)
         return self.own[name]
 
-    def samples(self, entry: StudyEntry, seed: int, where: str, members: dict[str, list[str]]) -> list[Sample]:
+    def samples(
+        self, entry: StudyEntry, seed: int, where: str, members: dict[str, list[str]]
+    ) -> list[Sample]:
         samples: dict[str, Sample] = {}
         for listed in entry.datasets:
             inherited = entry.cv.model_dump(exclude_unset=True)
@@ -80,10 +90,14 @@ class _Resolver:
                         raise FoldwiseError(f"two different datasets are named {dataset.name!r}.")
                     if split and (listed.cv or not earlier):
                         n_folds = count_folds(dataset, split)
-                        samples[dataset.name] = Sample(dataset=dataset, split=split, n_folds=n_folds, seed=seed)
+                        samples[dataset.name] = Sample(
+                            dataset=dataset, split=split, n_folds=n_folds, seed=seed
+                        )
         return list(samples.values())
 
-    def pipelines(self, entry: StudyEntry, seed: int, where: str, members: dict[str, list[str]]) -> list[Pipeline]:
+    def pipelines(
+        self, entry: StudyEntry, seed: int, where: str, members: dict[str, list[str]]
+    ) -> list[Pipeline]:
         methods, preprocessings, pipelines = {}, [], []
         for name in entry.methods:
             members[name] = []
@@ -113,20 +127,32 @@ class _Resolver:
                 expanded.setdefault(kind, []).extend(known.get(name) or [name])
         return Selector(**expanded)
 
-    def compare(self, entry: StudyEntry, pipelines: list[Pipeline], members: dict[str, Any], where: str) -> Compare:
+    def compare(
+        self, entry: StudyEntry, pipelines: list[Pipeline], members: dict[str, Any], where: str
+    ) -> Compare:
         def chosen(given: Selector, place: str) -> tuple[Selector, set[int]]:
             if given.dataset:
                 self.problems.append(f"{place}: it selects pipelines, so it takes no dataset.")
             found = self.selector(given, members, place)
-            return found, {i for i, p in enumerate(pipelines) if found.matches(preprocessing=p.preprocessing, method=p.method)}
+            return found, {
+                i
+                for i, p in enumerate(pipelines)
+                if found.matches(preprocessing=p.preprocessing, method=p.method)
+            }
 
         compare, contrasts = entry.compare, []
-        self.problems += [f"{where}.rope: {unknown('metric of this study', name, entry.metrics)}" for name in compare.rope if name not in entry.metrics]
+        self.problems += [
+            f"{where}.rope: {unknown('metric of this study', name, entry.metrics)}"
+            for name in compare.rope
+            if name not in entry.metrics
+        ]
         control = chosen(compare.control, f"{where}.control")[0] if compare.control else None
         for contrast in compare.contrasts:
             (a, in_a), (b, in_b) = (chosen(side, f"{where}.contrasts") for side in (contrast.a, contrast.b))
             if in_a & in_b:
-                self.problems.append(f"{where}.contrasts: the two sides of {contrast.name!r} share a pipeline.")
+                self.problems.append(
+                    f"{where}.contrasts: the two sides of {contrast.name!r} share a pipeline."
+                )
             contrasts.append(contrast.model_copy(update={"a": a, "b": b}))
         return compare.model_copy(update={"control": control, "contrasts": contrasts})
 
@@ -141,18 +167,27 @@ class _Resolver:
 
     def study(self, name: str, entry: StudyEntry) -> Study:
         where, seed = f"studies.{name}", self.config.seed if entry.seed is None else entry.seed
-        members = {"dataset": {}, "method": {}, "preprocessing": {name: [name] for name in entry.preprocessings}}
+        members = {
+            "dataset": {},
+            "method": {},
+            "preprocessing": {name: [name] for name in entry.preprocessings},
+        }
         samples = self.samples(entry, seed, f"{where}.datasets", members["dataset"])
         pipelines = self.pipelines(entry, seed, where, members["method"])
         n_cells = len(pipelines) * sum(sample.n_folds * sample.split.repeats for sample in samples)
         if n_cells > MAX_CELLS:
-            raise_all([*self.problems, f"{where}: its grid has {n_cells:,} cells; the limit is {MAX_CELLS:,}."])
+            raise_all(
+                [*self.problems, f"{where}: its grid has {n_cells:,} cells; the limit is {MAX_CELLS:,}."]
+            )
         excluded = [self.selector(selector, members, f"{where}.exclude") for selector in entry.exclude]
         grid = [
             (i, j)
             for i, sample in enumerate(samples)
             for j, p in enumerate(pipelines)
-            if not any(s.matches(dataset=sample.dataset.name, preprocessing=p.preprocessing, method=p.method) for s in excluded)
+            if not any(
+                s.matches(dataset=sample.dataset.name, preprocessing=p.preprocessing, method=p.method)
+                for s in excluded
+            )
         ]
         if samples and pipelines and not grid:
             self.problems.append(f"{where}.exclude: it leaves no cell.")
@@ -176,19 +211,33 @@ class _Resolver:
         )
 
 
-def load_plan(path: Path, overrides: dict[str, Any] | None = None, only: Sequence[str] = ()) -> Plan:
-    """The studies of a config file (those in `only`, if any are named)."""
+def load_plan(
+    paths: Sequence[Path], overrides: dict[str, Any] | None = None, only: Sequence[str] = ()
+) -> Plan:
+    """The studies of a config (those in `only`, if any are named). A later file extends an earlier one."""
     use_working_folder()
     problems: list[str] = []
-    config = parse(Config, _merged(read_yaml(path), overrides or {}), "", problems)
+    config = parse(
+        Config, reduce(_merged, [*map(read_yaml, paths), *filter(None, [overrides])]), "", problems
+    )
     if config is None:
-        raise_all([f"{path}: {problem}" for problem in problems])
+        raise_all([f"{paths[-1]}: {problem}" for problem in problems])
     assert config is not None
     problems += [unknown("study", name, config.studies) for name in only if name not in config.studies]
     folders = [path_name(name).casefold() for name in config.studies]
     if len(set(folders)) < len(folders):
         problems.append("studies: two names differ only in letter case, and would share a report folder.")
     resolver = _Resolver(config, problems)
-    entries = {name: parse(StudyEntry, entry, f"studies.{name}", problems) for name, entry in config.studies.items()}
-    studies = [resolver.study(name, entry) for name, entry in entries.items() if entry and (not only or name in only)]
-    return Plan(config_path=str(path), studies=studies, tracking=config.tracking, batch_size=config.batch_size, problems=problems)
+    entries = {
+        name: parse(StudyEntry, entry, f"studies.{name}", problems) for name, entry in config.studies.items()
+    }
+    studies = [
+        resolver.study(name, entry) for name, entry in entries.items() if entry and (not only or name in only)
+    ]
+    return Plan(
+        config_files=[_relative(path) for path in paths],
+        studies=studies,
+        tracking=config.tracking,
+        batch_size=config.batch_size,
+        problems=problems,
+    )

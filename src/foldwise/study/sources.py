@@ -31,19 +31,29 @@ def catalogue_datasets() -> dict[str, list[Dataset]]:
         for name, own in collection.items():
             if own:
                 entry = {**listed["sources"][own["source"]], **own}
-                entry |= {key: entry[key].format(file=own.get("file", name)) for key in ("member", "url") if key in entry}
+                entry |= {
+                    key: entry[key].format(file=own.get("file", name))
+                    for key in ("member", "url")
+                    if key in entry
+                }
                 where = {key: entry[key] for key in ("url", "package", "sha256") if key in entry}
                 source = Source(file_name=entry.get("package") or url_file_name(entry["url"]), **where)
                 datasets[name] = [_dataset(name, source, entry)]
-    collections = {title: [datasets[name][0] for name in names] for title, names in listed["collections"].items()}
+    collections = {
+        title: [datasets[name][0] for name in names] for title, names in listed["collections"].items()
+    }
     return collections | datasets
 
 
 def _local(path: Path, declared: str | None) -> Source:
     if not path.is_file():
         if path.is_dir():
-            raise FoldwiseError(f"{path} is a folder. For the files in it, write a pattern such as {path / '*.csv'}.")
-        raise FoldwiseError(f"{path}: " + unknown("file", path.name, sorted(p.name for p in path.parent.glob("[!.]*"))))
+            raise FoldwiseError(
+                f"{path} is a folder. For the files in it, write a pattern such as {path / '*.csv'}."
+            )
+        raise FoldwiseError(
+            f"{path}: " + unknown("file", path.name, sorted(p.name for p in path.parent.glob("[!.]*")))
+        )
     if path.stat().st_size > MAX_FILE_BYTES:
         raise FoldwiseError(f"{path} is larger than the limit of {MAX_FILE_BYTES >> 30} GiB.")
     sha256 = file_sha256(path)
@@ -67,12 +77,19 @@ def own_datasets(name: str, checked: DatasetEntry) -> list[Dataset]:
     sha256 = checked.sha256.lower() if checked.sha256 else None
     if checked.path:
         path = Path(checked.path).expanduser()
-        files = _matching_files(str(path)) if glob.has_magic(str(path)) and not path.exists() else {name: path}
+        files = (
+            _matching_files(str(path)) if glob.has_magic(str(path)) and not path.exists() else {name: path}
+        )
         return [_dataset(title, _local(file, sha256), entry) for title, file in files.items()]
     pin: dict[str, Any]
     if checked.openml:
         pin = pin_openml(checked.openml)
-        entry = {"target": pin["target"], "credit": pin["credit"], **entry, "drop": [*pin["drop"], *checked.drop]}
+        entry = {
+            "target": pin["target"],
+            "credit": pin["credit"],
+            **entry,
+            "drop": [*pin["drop"], *checked.drop],
+        }
     else:
         pin = {"url": checked.url, "sha256": sha256} if sha256 else pin_url(str(checked.url))
     source = Source(file_name=url_file_name(pin["url"]), sha256=sha256 or pin["sha256"], url=pin["url"])

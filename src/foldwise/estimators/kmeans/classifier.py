@@ -63,7 +63,9 @@ class KMeansClassifier(ClassifierMixin, BaseEstimator):
     def fit(self, X: Any, y: Any) -> Self:
         self._validate_params()
         X, codes = training_data(self, X, y)
-        most = {"auto": self.max_clusters, "classes": len(self.classes_)}.get(self.n_clusters, self.n_clusters)
+        most = {"auto": self.max_clusters, "classes": len(self.classes_)}.get(
+            self.n_clusters, self.n_clusters
+        )
         # Drawn K by K, so one K gets the same starts alone as in a sweep.
         draws = check_random_state(self.random_state).random_sample((min(most, len(X)), self.n_init))
         self.clusterings_ = sweep(X, codes, draws, least_k=1 if self.n_clusters == "auto" else len(draws))

@@ -129,7 +129,9 @@ def _line(array: np.ndarray, at: int) -> tuple[Any, Any, Any, Any]:
 
 
 @_helper
-def _update_tile(rows: Rows, dots: np.ndarray, scratch: Scratch, tile: int, n_moves: int, n_stale: int) -> None:
+def _update_tile(
+    rows: Rows, dots: np.ndarray, scratch: Scratch, tile: int, n_moves: int, n_stale: int
+) -> None:
     n_columns = rows.values.shape[1]
     tile_at, dots_at = tile * rows.tiles.shape[1] * TILE, tile * dots.shape[1] * TILE
     for move in range(n_moves):
@@ -158,7 +160,9 @@ def _two_least(best: Any, second: Any, value: Any) -> tuple[Any, Any]:
 
 
 @_helper
-def _screen_tile(clusters: Clusters, best: np.ndarray, tile: int, k: int, mask: int, gap: float) -> tuple[Any, Any]:
+def _screen_tile(
+    clusters: Clusters, best: np.ndarray, tile: int, k: int, mask: int, gap: float
+) -> tuple[Any, Any]:
     """Fill `best` with tagged least scores. Returns bits for the rows that move, and those in doubt."""
     at = tile * clusters.dots.shape[1] * TILE
     a = b = c = d = a2 = b2 = c2 = d2 = splat(np.inf)
@@ -184,7 +188,10 @@ def _exact_nearest(rows: Rows, clusters: Clusters, row: int, k: int, ceiling: fl
     nearest, least = 0, np.inf
     tile, lane = row // TILE, row % TILE
     for cluster in range(k):
-        if clusters.dots[tile, cluster, lane] * clusters.factors[cluster] + clusters.norms[cluster] <= ceiling:
+        if (
+            clusters.dots[tile, cluster, lane] * clusters.factors[cluster] + clusters.norms[cluster]
+            <= ceiling
+        ):
             distance = 0.0
             for j in range(rows.values.shape[1]):
                 distance += (rows.values[row, j] - clusters.centres[cluster, j]) ** 2
@@ -200,7 +207,9 @@ def _record_move(rows: Rows, moves: np.ndarray, position: int, row: int, source:
 
 
 @_helper
-def _converge(rows: Rows, clusters: Clusters, scratch: Scratch, found: np.ndarray, tags: np.ndarray, k: int) -> None:
+def _converge(
+    rows: Rows, clusters: Clusters, scratch: Scratch, found: np.ndarray, tags: np.ndarray, k: int
+) -> None:
     n_rows, n_columns = rows.values.shape
     mask = 1
     while mask < k - 1:
@@ -374,7 +383,9 @@ def sweep_kernel(
         seeded.drift[0] = np.inf
         scratch.nearest_seed.fill(1.0)
         for k in range(1, most_k + 1):
-            _add_seed(rows, seeded, scratch, _draw_seed(rows, scratch.nearest_seed, draws[k - 1, start]), k - 1)
+            _add_seed(
+                rows, seeded, scratch, _draw_seed(rows, scratch.nearest_seed, draws[k - 1, start]), k - 1
+            )
             if k < least_k:
                 continue
             _copy(seeded, clusters, k)

@@ -89,7 +89,9 @@ def tagged(_: Any, value: Any, mask: Any, tag: Any) -> Any:
     """Replace each lane's `mask` bits by `tag`, so that a minimum also tells where it came from."""
 
     def emit(builder: Any, value: Any, mask: Any, tag: Any) -> Any:
-        kept = builder.and_(builder.bitcast(value, _INTEGERS), _broadcast(builder, builder.not_(mask), _INTEGERS))
+        kept = builder.and_(
+            builder.bitcast(value, _INTEGERS), _broadcast(builder, builder.not_(mask), _INTEGERS)
+        )
         return builder.bitcast(builder.or_(kept, _broadcast(builder, tag, _INTEGERS)), _FLOATS)
 
     return _emits(lanes(lanes, types.int32, types.int32), emit)

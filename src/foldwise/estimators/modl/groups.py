@@ -52,7 +52,9 @@ def group_counts(counts: np.ndarray, group_of: np.ndarray) -> np.ndarray:
 
 
 def grouping_cost(counts: np.ndarray, group_of: np.ndarray) -> float:
-    return float(group_priors(len(counts), group_of.max() + 1)[-1]) + data_cost(group_counts(counts, group_of))
+    return float(group_priors(len(counts), group_of.max() + 1)[-1]) + data_cost(
+        group_counts(counts, group_of)
+    )
 
 
 def _first_groups(counts: np.ndarray) -> np.ndarray:
@@ -94,7 +96,9 @@ def _greedy(counts: np.ndarray, log_factorial: np.ndarray) -> np.ndarray:
         if len(totals) == 1:
             break
         first, second = np.triu_indices(len(totals), 1)
-        pair = (_part_costs(totals[first] + totals[second], log_factorial) - own[first] - own[second]).argmin()
+        pair = (
+            _part_costs(totals[first] + totals[second], log_factorial) - own[first] - own[second]
+        ).argmin()
         kept, gone = first[pair], second[pair]
         totals[kept] += totals[gone]
         totals = np.delete(totals, gone, axis=0)

@@ -71,7 +71,9 @@ def _exact(cumulative: np.ndarray, log_factorial: np.ndarray) -> np.ndarray:
 
 
 @njit(inline="always")
-def _settle(keys: np.ndarray, heap: np.ndarray, place: np.ndarray, size: int, at: int, edge: int, key: float) -> None:
+def _settle(
+    keys: np.ndarray, heap: np.ndarray, place: np.ndarray, size: int, at: int, edge: int, key: float
+) -> None:
     """Put `edge` where its key belongs in the heap, starting from the vacant position `at`."""
     while at > 0 and keys[(at - 1) // HEAP_ARITY] > key:
         parent = (at - 1) // HEAP_ARITY
@@ -91,7 +93,9 @@ def _settle(keys: np.ndarray, heap: np.ndarray, place: np.ndarray, size: int, at
 
 @njit(inline="always")
 def _merge_cost(cumulative: np.ndarray, start: int, edge: int, stop: int, log_factorial: np.ndarray) -> float:
-    apart = span_cost(cumulative, start, edge, log_factorial) + span_cost(cumulative, edge, stop, log_factorial)
+    apart = span_cost(cumulative, start, edge, log_factorial) + span_cost(
+        cumulative, edge, stop, log_factorial
+    )
     return span_cost(cumulative, start, stop, log_factorial) - apart
 
 

@@ -1,0 +1,1 @@
+"""Fit cells in warm worker processes, after checking the whole design."""

@@ -1,0 +1,1 @@
+"""Turn scores and statistics into a report. Nothing here fits anything."""

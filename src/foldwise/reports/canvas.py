@@ -1,0 +1,91 @@
+"""Figures of a known size. Margins come from the labels' widths: automatic layout draws everything twice."""
+
+import io
+import warnings
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import matplotlib
+import seaborn as sns
+from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
+from matplotlib.textpath import text_to_path
+
+FONT_SIZE = 9
+LONGEST_LABEL = 60
+MOST_PIXELS = 6000
+DPI = 150
+PALETTE = sns.color_palette("colorblind")
+STYLE: Any = {
+    **sns.axes_style("ticks"),
+    "font.family": "DejaVu Sans",
+    "font.size": FONT_SIZE,
+    "axes.titlesize": FONT_SIZE,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.frameon": False,
+    "text.parse_math": False,  # a name may hold dollars
+    "axes.formatter.use_mathtext": False,
+    "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
+}
+
+
+def short(label: str) -> str:
+    """Cut in the middle: variants of a method differ at the end."""
+    label = " ".join(label.split())
+    return (
+        label
+        if len(label) <= LONGEST_LABEL
+        else f"{label[: LONGEST_LABEL // 2]}…{label[1 - LONGEST_LABEL // 2 :]}"
+    )
+
+
+def inches(labels: Iterable[str]) -> float:
+    font, longest = FontProperties(size=FONT_SIZE), sorted(map(short, labels), key=len)[-5:]
+    return (
+        max(
+            (text_to_path.get_text_width_height_descent(label, font, False)[0] for label in longest),
+            default=0,
+        )
+        / 68
+    )
+
+
+def looks(position: int) -> dict[str, Any]:
+    """Colour is never the only difference between two series."""
+    return {"color": PALETTE[position % len(PALETTE)], "marker": "osD^vP*"[position % 7]}
+
+
+def panels(
+    n: int,
+    size: tuple[float, float],
+    margins: tuple[float, float, float, float],
+    columns: int = 1,
+    gap: tuple[float, float] = (0, 0),
+    **options: Any,
+) -> tuple[Figure, list[Any]]:
+    """`n` axes of `size`. `margins` are left, bottom, right and top; all in inches."""
+    (width, height), (left, bottom, right, top), columns = size, margins, min(columns, n)
+    rows = -(-n // columns)
+    total_width = left + right + columns * width + (columns - 1) * gap[0]
+    total_height = bottom + top + rows * height + (rows - 1) * gap[1]
+    figure, axes = Figure(figsize=(total_width, total_height)), []
+    for position in range(n):
+        x = left + position % columns * (width + gap[0])
+        y = bottom + (rows - 1 - position // columns) * (height + gap[1])
+        axes.append(
+            figure.add_axes(
+                (x / total_width, y / total_height, width / total_width, height / total_height), **options
+            )
+        )
+    return figure, axes
+
+
+def render(draw: Callable[[], Figure]) -> tuple[bytes, bytes, float]:
+    """PNG, PDF, and the width in inches."""
+    with matplotlib.rc_context(STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure, png, pdf = draw(), io.BytesIO(), io.BytesIO()
+        figure.savefig(png, format="png", dpi=min(DPI, MOST_PIXELS / max(figure.get_size_inches())))
+        figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
+    return png.getvalue(), pdf.getvalue(), figure.get_figwidth()

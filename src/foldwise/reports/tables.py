@@ -1,0 +1,162 @@
+"""The tables of a comparison: for reading, and the CSV files for programs."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from foldwise.reports.analysis import MetricAnalysis, View, from_side_of
+from foldwise.reports.blocks import Table
+from foldwise.reports.findings import test_in_words
+from foldwise.reports.text import ABSENT, capitalised, number, p_number
+
+PAIRWISE_COLUMNS = [
+    *("metric", "test", "preprocessing_a", "method_a", "preprocessing_b", "method_b", "n_datasets"),
+    *("wins", "ties", "losses", "mean_difference", "p_value", "p_adjusted", "p_by_family"),
+]
+
+
+def beaten_by(view: View) -> dict[str, list[str]]:
+    """For each competitor, those it is significantly better than."""
+    beaten: dict[str, list[str]] = {name: [] for name in view.means}
+    for pair in view.pairs[view.pairs["verdict"] != 0].itertuples():
+        winner, loser = (pair.a, pair.b) if pair.verdict > 0 else (pair.b, pair.a)
+        beaten[winner].append(loser)
+    return {name: [other for other in view.means if other in losers] for name, losers in beaten.items()}
+
+
+def ranks_table(view: View) -> Table:
+    order, beaten = list(view.ranks.index), beaten_by(view)
+    place = {name: str(position) for position, name in enumerate(view.order, start=1)}
+    rows = [
+        [
+            place[name],
+            name,
+            f"{view.ranks[name]:.3f}",
+            number(view.block[name].mean()),
+            ", ".join(sorted((place[other] for other in beaten[name]), key=int)),
+        ]
+        for name in order
+    ]
+    caption = f"{capitalised(view.title)}: mean rank (1 is best) and mean over the {len(view.block)} shared dataset(s), and which rows each is significantly better than."
+    return Table(
+        view.file_name("ranks"), caption, ["#", view.kind[:-1], "mean rank", "mean", "better than #"], rows
+    )
+
+
+def _difference(pair: Any) -> list[str]:
+    interval = ABSENT if np.isnan(pair.low) else f"[{number(pair.low, True)}, {number(pair.high, True)}]"
+    return [number(pair.mean_difference, True), interval, p_number(pair.p_adjusted)]
+
+
+def _robustness(pair: Any) -> list[str]:
+    survives = "" if not pair.verdict else f"no ({len(pair.needs)})" if pair.needs else "yes"
+    return [
+        p_number(pair.p_by_family),
+        survives,
+        *(f"{p:.2f}".replace("nan", ABSENT) for p in (pair.p_better, pair.p_equivalent, pair.p_worse)),
+    ]
+
+
+def pairs_table(view: View) -> Table:
+    level = f"{1 - view.design.alpha:.0%} interval"
+    header, caption = (
+        ["A", "B", "A - B", level, "p"],
+        f"{capitalised(view.title)}: {test_in_words(view)}. Bold is significantly better.",
+    )
+    if not view.single_dataset:
+        header = [
+            *header[:2],
+            "datasets",
+            "win/tie/loss",
+            *header[2:],
+            "p by family",
+            "survives drop-one",
+            "P(A)",
+            "P(rope)",
+            "P(B)",
+        ]
+        caption += f" Intervals resample families. P(A), P(rope) and P(B) are Bayesian, with a rope of ±{view.design.rope:g}."
+    rows, bold = [], set()
+    for position, pair in enumerate(view.pairs.itertuples()):
+        counts = [str(pair.n_datasets), f"{pair.wins}/{pair.ties}/{pair.losses}"]
+        rows.append(
+            [
+                pair.a,
+                pair.b,
+                *(
+                    _difference(pair)
+                    if view.single_dataset
+                    else counts + _difference(pair) + _robustness(pair)
+                ),
+            ]
+        )
+        bold |= {(position, 0 if pair.verdict > 0 else 1)} if pair.verdict else set()
+    return Table(view.file_name("pairs"), caption, header, rows, bold, _flat(view.pairs))
+
+
+def _flat(pairs: pd.DataFrame) -> pd.DataFrame:
+    return pairs.assign(needs=pairs["needs"].map("; ".join)) if "needs" in pairs else pairs
+
+
+def datasets_table(view: View) -> Table:
+    means = view.means[view.order]
+    spread = view.folds.groupby(level="dataset").std().reindex(means.index)[view.order]
+    with_spread = spread.notna().any().any() and not view.evidence.compare.pooled
+    signed = (view.design.sign * means).round(10).to_numpy()
+    rows = [
+        [
+            dataset,
+            *(
+                number(mean) + (f" ± {number(sd)}" if with_spread and not np.isnan(sd) else "")
+                for mean, sd in zip(own, sds, strict=True)
+            ),
+        ]
+        for dataset, own, sds in zip(means.index, means.to_numpy(), spread.to_numpy(), strict=True)
+    ]
+    best = np.argwhere(signed == np.fmax.reduce(signed, axis=1, keepdims=True))
+    caption = f"{capitalised(view.title)} per dataset: mean{' ± standard deviation over folds' if with_spread else ''}. Bold is the best mean."
+    data = means.rename_axis(index="dataset").reset_index(allow_duplicates=True)
+    return Table(
+        view.file_name("datasets"),
+        caption,
+        ["dataset", *view.order],
+        rows,
+        {(i, j + 1) for i, j in best.tolist()},
+        data,
+    )
+
+
+def within_table(view: View) -> Table | None:
+    """Each dataset's best pipeline against the others. The CSV file has every tested pair."""
+    tested = {name: pairs for name, pairs in view.within_datasets.items() if pairs["p_value"].notna().any()}
+    if not tested:
+        return None
+    rows = []
+    for dataset, pairs in tested.items():
+        best = (view.design.sign * view.means.loc[dataset]).fillna(-np.inf).idxmax()
+        own = from_side_of(pairs, best)
+        rows.append([dataset, best, ", ".join(own.loc[own["verdict"] > 0, "b"]) or "none"])
+    columns = ["dataset", "a", "b", "mean_difference", "low", "high", "p_value", "p_adjusted"]
+    data = pd.concat(tested, names=["dataset"]).reset_index()[columns]
+    caption = f"{capitalised(view.title)} within each dataset, by the corrected resampled t-test. The CSV file has every pair."
+    return Table(
+        view.file_name("within"),
+        caption,
+        ["dataset", "best mean", "significantly better than"],
+        rows,
+        data=data,
+    )
+
+
+def data_files(analyses: dict[str, MetricAnalysis]) -> dict[str, pd.DataFrame]:
+    ranks, pairwise = [], []
+    for metric, analysis in analyses.items():
+        view, pipelines = analysis.pipelines, analysis.pipelines.evidence.pipelines
+        ranks.append(pipelines.loc[view.ranks.index].assign(metric=metric, mean_rank=view.ranks))
+        sides = {f"{key}_{side}": view.pairs[side].map(pipelines[key]) for side in "ab" for key in pipelines}
+        pairwise.append(view.pairs.assign(metric=metric, **sides)[PAIRWISE_COLUMNS])
+    return {
+        "ranks.csv": pd.concat(ranks)[["metric", "preprocessing", "method", "mean_rank"]],
+        "pairwise.csv": pd.concat(pairwise),
+    }

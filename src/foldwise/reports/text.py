@@ -1,0 +1,108 @@
+"""Numbers in words, and users' names kept as text in LaTeX, Markdown and spreadsheets."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Iterable
+
+import pandas as pd
+
+ABSENT = "n/a"
+_LATEX = {
+    **{symbol: "\\" + symbol for symbol in "&%$#_{}"},
+    **{symbol: "{" + symbol + "}" for symbol in "[]*"},  # these would be read as options after a row's end
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "`": r"\textasciigrave{}",
+    '"': "{''}",
+    "±": r"\ensuremath{\pm}",
+    "×": r"\ensuremath{\times}",
+    "–": r"\textendash{}",
+}
+_PDFLATEX_LETTERS = set("ßæÆøØłŁœŒ")
+_PDFLATEX_ACCENTS = set("\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327")
+_FORMULA = re.compile(r"'*[\s]*[=+\-@]|'*[\t\r]")
+
+
+def _latex_character(character: str) -> str:
+    if character in _LATEX:
+        return _LATEX[character]
+    if not character.isprintable():
+        return " "
+    accents = set(unicodedata.normalize("NFD", character)[1:])
+    accented = ord(character) < 0x180 and accents and accents <= _PDFLATEX_ACCENTS
+    if character.isascii() or character in _PDFLATEX_LETTERS or accented:
+        return character
+    # XeTeX and LuaTeX can set it; pdfTeX would stop, so it gets the code point.
+    return rf"\ifdefined\Umathcode {character}\else(U+{ord(character):04X})\fi{{}}"
+
+
+def latex(text: str) -> str:
+    return re.sub(r"-(?=-)", "-{}", "".join(map(_latex_character, text)))
+
+
+def markdown(text: str) -> str:
+    return re.sub(r"([\\`*_\[\]<>|$&~#])", r"\\\1", " ".join(text.splitlines()))
+
+
+def spreadsheet_text(value: object) -> object:
+    """A leading apostrophe stops a spreadsheet from running a name as a formula."""
+    if (
+        isinstance(value, str)
+        and _FORMULA.match(value)
+        and not re.fullmatch(r"[-+]?[\d.]+(e[-+]?\d+)?", value)
+    ):
+        return "'" + value
+    return value
+
+
+def from_spreadsheet_text(text: str) -> str:
+    return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
+
+
+def csv_text(table: pd.DataFrame) -> str:
+    safe = table.copy()
+    for position, (_, column) in enumerate(table.items()):
+        if column.dtype.kind not in "biuf":
+            safe.isetitem(
+                position,
+                pd.Series([spreadsheet_text(value) for value in column.tolist()], column.index, object),
+            )
+    return safe.to_csv(
+        index=False, header=[spreadsheet_text(name) for name in table.columns], lineterminator="\n"
+    )
+
+
+def number(value: float, signed: bool = False) -> str:
+    """Three decimals, or two significant digits if that shows more."""
+    if math.isnan(value):
+        return ABSENT
+    value = round(value, 10) + 0.0
+    return f"{value:{'+' if signed and value else ''}{'.2g' if 0 < abs(value) < 0.001 else '.3f'}}"
+
+
+def p_number(p: float) -> str:
+    return ABSENT if math.isnan(p) else "< 0.0001" if p < 0.0001 else f"{p:.4f}" if p < 0.1 else f"{p:.2f}"
+
+
+def p_is(p: float) -> str:
+    return f"p {p_number(p)}" if p < 0.0001 else f"p = {p_number(p)}"
+
+
+def counted(n: int, noun: str, plural: str = "") -> str:
+    return f"{n:,} {noun if n == 1 else plural or noun + 's'}"
+
+
+def joined(names: Iterable[str], most: int = 8) -> str:
+    items = list(names)
+    if len(items) > most:
+        return f"{', '.join(items[:most])} and {len(items) - most} more"
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]

@@ -1,0 +1,1 @@
+"""The cell store, and the way from stored predictions to scores."""

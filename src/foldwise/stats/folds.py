@@ -1,0 +1,69 @@
+"""From fold scores to one score per dataset, and the test within one dataset."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from foldwise.stats.signed_rank import DECIMALS
+
+
+@dataclass(frozen=True)
+class FoldScores:
+    """One metric. A column is NaN throughout for a dataset that it does not have in full."""
+
+    folds: pd.DataFrame  # (dataset, repeat, fold) x pipelines, without folds that no pipeline defines
+    gaps: pd.DataFrame  # dataset, pipeline, reason
+    undefined_folds: pd.Series  # per dataset that has any
+
+    @property
+    def means(self) -> pd.DataFrame:
+        return self.folds.groupby(level="dataset", sort=False).mean()
+
+
+def fold_scores(scores: pd.DataFrame, pipelines: list[str]) -> FoldScores:
+    """`scores` has the columns dataset, repeat, fold, pipeline, value and status.
+
+    A mean over the folds that happened to survive would flatter a pipeline, so one failed or missing
+    fold takes the dataset out of that pipeline's comparisons.
+    """
+    keyed = scores.set_index(["dataset", "repeat", "fold", "pipeline"])
+    values = keyed["value"].where(keyed["status"] == "ok").unstack().reindex(columns=pipelines).astype(float)
+    status = keyed["status"].unstack().reindex(columns=pipelines)
+    defined = values.notna().any(axis=1)
+
+    def per_dataset(flags: pd.DataFrame) -> pd.DataFrame:
+        return flags.groupby(level="dataset").any()
+
+    failed, ran = per_dataset(status == "failed"), per_dataset(status.notna())
+    partial = per_dataset(values.isna() & defined.to_numpy()[:, None])
+    empty = ~per_dataset(values.notna())
+    causes = ["not run", "failed", "undefined on every fold", "lacks folds that others have"]
+    reasons = pd.DataFrame(
+        np.select([~ran, failed, empty, partial], causes, ""), failed.index, failed.columns
+    )
+    whole = (reasons == "").loc[values.index.get_level_values("dataset")].to_numpy()
+    gaps = reasons.rename_axis(columns="pipeline").stack().rename("reason").reset_index()
+    undefined = (~defined & (status == "undefined").any(axis=1)).groupby(level="dataset").sum()
+    return FoldScores(values.where(whole)[defined], gaps[gaps["reason"] != ""], undefined[undefined > 0])
+
+
+def corrected_t_test(
+    differences: np.ndarray, test_train_ratio: float, alpha: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Nadeau and Bengio's test on each row of fold differences: p, and the interval's half width.
+
+    Training sets overlap, so the variance is inflated by the ratio of test to training rows.
+    """
+    n = differences.shape[1]
+    if n < 2:
+        return np.full(len(differences), np.nan), np.full(len(differences), np.nan)
+    differences = np.round(differences, DECIMALS)
+    mean, error = (
+        differences.mean(axis=1),
+        np.sqrt((1 / n + test_train_ratio) * differences.var(axis=1, ddof=1)),
+    )
+    with np.errstate(divide="ignore", invalid="ignore"):
+        statistic = np.where((differences == 0).all(axis=1) & ~np.isnan(error), 0, np.abs(mean) / error)
+    return 2 * stats.t.sf(statistic, n - 1), stats.t.isf(alpha / 2, n - 1) * error

@@ -1,0 +1,107 @@
+"""Open the tracking store safely, and log within MLflow's limits."""
+
+import re
+import sqlite3
+import time
+from collections.abc import Iterable
+from contextlib import closing
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from mlflow import MlflowClient
+from mlflow.entities import Experiment, Metric, Param, Run, RunTag, ViewType
+
+from foldwise.files import digest, replacing
+from foldwise.study.schema import Tracking
+from foldwise.tracking.location import database_file, tracking_uri
+
+MAX_VALUE = 6000
+MAX_KEY = 250
+ARTIFACTS = "mlruns"
+_STORED_PATHS = {
+    "experiments": "artifact_location",
+    "runs": "artifact_uri",
+    "logged_models": "artifact_location",
+}
+
+
+def _create(database: Path) -> None:
+    """Under another name first: a kill during MLflow's migrations leaves a database that it cannot open."""
+    with replacing(database.resolve()) as partial:
+        MlflowClient(f"sqlite:///{partial}").search_experiments()
+
+
+def _follow_moved_folder(database: Path) -> None:
+    """MLflow stores where artifacts are as absolute paths."""
+    here = Path(ARTIFACTS).resolve()
+    with closing(sqlite3.connect(database)) as connection, connection:
+        found = connection.execute(
+            "SELECT artifact_location FROM experiments WHERE experiment_id = 0"
+        ).fetchone()
+        before = Path(found[0]).parent if found else here
+        if before != here and before.name == ARTIFACTS and database.resolve().parent == here.parent:
+            for table, column in _STORED_PATHS.items():
+                moved = f"? || substr({column}, length(?) + 1)"
+                query = f"UPDATE {table} SET {column} = {moved} WHERE instr({column}, ?) = 1"
+                connection.execute(query, (f"{here}/", f"{before}/", f"{before}/"))
+
+
+@cache
+def connect(tracking: Tracking) -> MlflowClient:
+    uri = tracking_uri(tracking)
+    if database := database_file(uri):
+        if not database.exists():
+            _create(database)
+        _follow_moved_folder(database)
+    return MlflowClient(uri)
+
+
+def experiment(client: MlflowClient, tracking: Tracking, study_name: str) -> Experiment:
+    name = tracking.experiment_prefix + study_name
+    found = client.get_experiment_by_name(name)
+    if found is None:
+        # Without this tag the UI opens on its pages for language models.
+        created = client.create_experiment(name, tags={"mlflow.experimentKind": "custom_model_development"})
+        return client.get_experiment(created)
+    if found.lifecycle_stage != "active":
+        client.restore_experiment(found.experiment_id)
+    return found
+
+
+def all_runs(client: MlflowClient, experiment_id: str, condition: str, view: int = ViewType.ALL) -> list[Run]:
+    page = client.search_runs([experiment_id], condition, view)
+    runs = list(page)
+    while page.token:
+        page = client.search_runs([experiment_id], condition, view, page_token=page.token)
+        runs += page
+    return runs
+
+
+def safe_key(name: str) -> str:
+    """MLflow keys allow few symbols. A key that had to change more than its brackets is marked."""
+    dotted = re.sub(r"\[(.*)\]$", r".\1", name)
+    safe = re.sub(r"[^\w.\- ]|\.(?=\.)|^\.", "_", dotted)
+    return safe if safe == dotted and len(safe) <= MAX_KEY else f"{safe[: MAX_KEY - 7]}_{digest(name)[:6]}"
+
+
+def shortened(value: Any) -> str:
+    text = str(value)
+    return text if len(text) <= MAX_VALUE else f"{text[: MAX_VALUE - 40]}... (whole in parameters.json)"
+
+
+def log(
+    client: MlflowClient,
+    run_id: str,
+    params: dict[str, Any],
+    metrics: Iterable[tuple[str, float, int]],
+    tags: dict[str, str],
+) -> None:
+    """`metrics` are (key, value, step). The client splits what is too much for one request."""
+    now = int(time.time() * 1000)
+    client.log_batch(
+        run_id,
+        [Metric(safe_key(key), float(value), now, step) for key, value, step in metrics],
+        [Param(safe_key(key), shortened(value)) for key, value in params.items()],
+        [RunTag(safe_key(key), shortened(value)) for key, value in tags.items()],
+    )
