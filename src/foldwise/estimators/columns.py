@@ -46,7 +46,12 @@ def _holds_categories(column: Any) -> bool:
 
 
 def _numbers(column: Any) -> np.ndarray:
-    values = pd.Series(column, copy=False).to_numpy(dtype=np.float64, na_value=np.nan)
+    plain = isinstance(column, np.ndarray) and column.dtype != object
+    values = (
+        column.astype(np.float64, copy=False)
+        if plain
+        else pd.Series(column).to_numpy(dtype=np.float64, na_value=np.nan)
+    )
     if np.isinf(values).any():
         raise ValueError("Input X contains infinity.")
     return values
@@ -58,7 +63,8 @@ class ColumnwiseEncoder(TransformerMixin, BaseEstimator):
     def _columns(self, X: Any, reset: bool) -> list[Any]:
         if isinstance(X, pd.DataFrame) and X.size:
             validate_data(self, X, skip_check_array=True, reset=reset)
-            columns = [column.array for _, column in X.items()]
+            all_floats = all(dtype == np.float64 for dtype in X.dtypes)
+            columns = list(X.to_numpy().T) if all_floats else [column.values for _, column in X.items()]
         else:
             # NumPy would turn a list of mixed rows into text throughout.
             X = np.array(X, dtype=object) if isinstance(X, list) else X

@@ -9,15 +9,14 @@ from typing import Any, Self
 import numpy as np
 from scipy.spatial.distance import cdist
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
-from sklearn.cluster import KMeans
-from sklearn.metrics import pairwise_distances, silhouette_score
+from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.svm import SVC
 from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import HasMethods, Interval, StrOptions
 
+from foldwise.estimators.clustering import kmeans_labels, mean_silhouette
 from foldwise.estimators.labels import query_data, training_data
 
-KMEANS_STARTS = 10
 COIN_SIZE = 1e-6  # far below one vote, so the coin decides ties only
 
 
@@ -30,6 +29,14 @@ class PairEnsemble:
     members: list[Any]
     first_centroids: np.ndarray
     second_centroids: np.ndarray
+
+    def decisions(self, X: np.ndarray) -> np.ndarray:
+        """Rows x members."""
+        if isinstance(self.members[0], SVC) and self.members[0].kernel == "linear":
+            # libsvm would sum over the support vectors.
+            slopes = np.array([m.dual_coef_[0] @ m.support_vectors_ for m in self.members])
+            return X @ slopes.T + [member.intercept_[0] for member in self.members]
+        return np.column_stack([member.decision_function(X) for member in self.members])
 
 
 def member_weights(scores: np.ndarray, weighting: str) -> np.ndarray:
@@ -86,9 +93,6 @@ class _ClusterEnsemble(PairwiseClassifier):
     def _cluster(self, rows: np.ndarray) -> np.ndarray:
         raise NotImplementedError
 
-    def _kmeans(self, rows: np.ndarray, n_clusters: int) -> np.ndarray:
-        return KMeans(n_clusters, n_init=KMEANS_STARTS, random_state=self._seed).fit(rows).labels_
-
     def fit(self, X: Any, y: Any) -> Self:
         self._validate_params()
         by_class = self._training_classes(X, y)
@@ -130,9 +134,12 @@ class _ClusterEnsemble(PairwiseClassifier):
         return {}
 
     def _member(self, negatives: np.ndarray, positives: np.ndarray, first: int, second: int) -> Any:
-        member = SVC(kernel="linear") if self.estimator is None else clone(self.estimator)
-        unseeded = [k for k, v in member.get_params().items() if k.endswith("random_state") and v is None]
-        member.set_params(**dict.fromkeys(unseeded, self._seed))
+        if self.estimator is None:
+            member = SVC(kernel="linear", gamma=1.0, random_state=self._seed)  # "scale" is unused work
+        else:
+            member = clone(self.estimator)
+            unseeded = [k for k, v in member.get_params().items() if k.endswith("random_state") and v is None]
+            member.set_params(**dict.fromkeys(unseeded, self._seed))
         sizes = np.array([len(negatives), len(positives)])
         rows, side = np.vstack([negatives, positives]), np.repeat([0, 1], sizes)
         if self.class_weight is None:
@@ -148,7 +155,7 @@ class _ClusterEnsemble(PairwiseClassifier):
         X = query_data(self, X)
         margins = {}
         for ensemble in self.ensembles_:
-            decisions = np.column_stack([member.decision_function(X) for member in ensemble.members])
+            decisions = ensemble.decisions(X)
             margins[ensemble.first, ensemble.second] = self._combine(X, decisions, ensemble)
         return class_scores(margins, len(self.classes_))
 
@@ -239,13 +246,13 @@ class CWSENCClassifier(_ClusterEnsemble):
         if len(rows) <= self.min_samples:
             return best
         sample = np.sort(np.random.default_rng(self._seed).permutation(len(rows))[: self.silhouette_samples])
-        distances = pairwise_distances(rows[sample] - rows.mean(axis=0))
+        distances = euclidean_distances(rows[sample] - rows.mean(axis=0))
         most = min(self.max_clusters, len(np.unique(rows, axis=0)), len(sample) - 1)
         for n_clusters in range(2, most + 1):
-            labels = self._kmeans(rows, n_clusters)
+            labels = kmeans_labels(rows, n_clusters, self._seed)
             # A sample can miss a tiny cluster, and one cluster has no silhouette.
             if len(np.unique(labels[sample])) > 1:
-                silhouette = silhouette_score(distances, labels[sample], metric="precomputed")
+                silhouette = mean_silhouette(distances, labels[sample])
                 if silhouette > best_silhouette:
                     best, best_silhouette = labels, silhouette
         return best
@@ -305,7 +312,7 @@ class CWSClassifier(_ClusterEnsemble):
         self.random_state = random_state
 
     def _cluster(self, rows: np.ndarray) -> np.ndarray:
-        return self._kmeans(rows, min(self.n_clusters, len(np.unique(rows, axis=0))))
+        return kmeans_labels(rows, min(self.n_clusters, len(np.unique(rows, axis=0))), self._seed)
 
     def _combine(self, X: np.ndarray, decisions: np.ndarray, ensemble: PairEnsemble) -> np.ndarray:
         if self.combination == "geometric":

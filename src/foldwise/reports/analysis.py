@@ -15,7 +15,8 @@ from foldwise.stats.comparison import (
     across_datasets,
     complete_block,
     mean_ranks,
-    within_dataset,
+    with_bayes,
+    within_datasets,
 )
 from foldwise.stats.folds import FoldScores, fold_scores
 from foldwise.stats.ranks import Friedman, friedman
@@ -102,9 +103,9 @@ class View:
     def friedman(self) -> Friedman | None:
         return friedman(self.design.sign * self.block.to_numpy())
 
-    def _within(self, dataset: str, pairs: Pairs) -> pd.DataFrame:
-        folds = self.folds[self.folds.index.get_level_values("dataset") == dataset]
-        return within_dataset(folds, self.evidence.ratios.get(dataset, np.nan), pairs, self.design)
+    def _within(self, pairs: Pairs) -> pd.DataFrame:
+        ratios = {dataset: self.evidence.ratios.get(dataset, np.nan) for dataset in self.means.index}
+        return within_datasets(self.folds, ratios, pairs, self.design)
 
     @property
     def single_dataset(self) -> bool:
@@ -112,7 +113,7 @@ class View:
 
     def _test(self, pairs: Pairs) -> pd.DataFrame:
         if self.single_dataset:
-            return self._within(self.evidence.families.index[0], pairs)
+            return self._within(pairs)
         return across_datasets(self.means, self.evidence.families, pairs, self.design)
 
     @cached_property
@@ -124,9 +125,12 @@ class View:
         return self.all_pairs if self.declared is None else self._test(self.declared)
 
     @cached_property
-    def within_datasets(self) -> dict[str, pd.DataFrame]:
-        pairs = list(zip(self.pairs["a"], self.pairs["b"], strict=True))
-        return {dataset: self._within(dataset, pairs) for dataset in self.means.index}
+    def bayesian(self) -> pd.DataFrame:
+        return with_bayes(self.pairs, self.means, self.design)
+
+    @cached_property
+    def within(self) -> pd.DataFrame:
+        return self._within(list(zip(self.pairs["a"], self.pairs["b"], strict=True)))
 
 
 def from_side_of(pairs: pd.DataFrame, name: str) -> pd.DataFrame:

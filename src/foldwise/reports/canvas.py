@@ -3,14 +3,18 @@
 import io
 import warnings
 from collections.abc import Callable, Iterable
+from functools import cache
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import matplotlib
 import seaborn as sns
+from fontTools import subset
 from matplotlib.figure import Figure
-from matplotlib.font_manager import FontProperties
+from matplotlib.font_manager import FontEntry, FontProperties, findfont, fontManager
 from matplotlib.textpath import text_to_path
 
+FONT = "DejaVu Sans"
 FONT_SIZE = 9
 LONGEST_LABEL = 60
 MOST_PIXELS = 6000
@@ -18,7 +22,6 @@ DPI = 150
 PALETTE = sns.color_palette("colorblind")
 STYLE: Any = {
     **sns.axes_style("ticks"),
-    "font.family": "DejaVu Sans",
     "font.size": FONT_SIZE,
     "axes.titlesize": FONT_SIZE,
     "axes.spines.top": False,
@@ -26,6 +29,7 @@ STYLE: Any = {
     "legend.frameon": False,
     "text.parse_math": False,  # a name may hold dollars
     "axes.formatter.use_mathtext": False,
+    "text.hinting": "no_hinting",
     "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
 }
 
@@ -81,11 +85,36 @@ def panels(
     return figure, axes
 
 
+@cache
+def _slim_font() -> tuple[str, "TemporaryDirectory[str]"]:
+    """The font's Latin letters, as a family of their own. Embedding from the whole font takes 0.3 s a PDF."""
+    name, folder, options = (
+        f"{FONT} Latin",
+        TemporaryDirectory(),
+        subset.Options(
+            layout_features=[],
+            drop_tables=["FFTM", "MATH", "GPOS", "GSUB", "GDEF", "kern"],
+            notdef_outline=True,
+        ),
+    )
+    font, cutter, path = (
+        subset.load_font(str(findfont(FONT)), options),
+        subset.Subsetter(options),
+        f"{folder.name}/latin.ttf",
+    )
+    cutter.populate(unicodes=[*range(0x20, 0x100), ord("…"), ord("\N{MINUS SIGN}")])
+    cutter.subset(font)
+    subset.save_font(font, path, options)
+    fontManager.ttflist.append(FontEntry(fname=path, name=name, weight=400, size="scalable"))
+    return name, folder
+
+
 def render(draw: Callable[[], Figure]) -> tuple[bytes, bytes, float]:
     """PNG, PDF, and the width in inches."""
-    with matplotlib.rc_context(STYLE), warnings.catch_warnings():
+    with matplotlib.rc_context({**STYLE, "font.family": [_slim_font()[0], FONT]}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figure, png, pdf = draw(), io.BytesIO(), io.BytesIO()
-        figure.savefig(png, format="png", dpi=min(DPI, MOST_PIXELS / max(figure.get_size_inches())))
+        dpi = min(DPI, MOST_PIXELS / max(figure.get_size_inches()))
+        figure.savefig(png, format="png", dpi=dpi, pil_kwargs={"compress_level": 3})
         figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
     return png.getvalue(), pdf.getvalue(), figure.get_figwidth()

@@ -75,7 +75,7 @@ def _diagram(view: View) -> Figure:
 
 def _posteriors(view: View) -> Iterator[Figure]:
     subject = view.declared[0][0] if view.declared else view.ranks.index[0]
-    pairs = from_side_of(view.pairs, subject).dropna(subset="p_better")
+    pairs = from_side_of(view.bayesian, subject).dropna(subset="p_better")
     pairs = pairs.sort_values("b", key=lambda names: names.map(view.order.index)).head(MOST_POSTERIORS)
     caption = (
         f"Bayesian signed-rank test of {subject} against its best-ranked rivals, with a region of practical "

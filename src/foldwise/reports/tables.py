@@ -1,11 +1,12 @@
 """The tables of a comparison: for reading, and the CSV files for programs."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from foldwise.reports.analysis import MetricAnalysis, View, from_side_of
+from foldwise.reports.analysis import MetricAnalysis, View
 from foldwise.reports.blocks import Table
 from foldwise.reports.findings import test_in_words
 from foldwise.reports.text import ABSENT, capitalised, number, p_number
@@ -16,13 +17,17 @@ PAIRWISE_COLUMNS = [
 ]
 
 
+def _wins(pairs: pd.DataFrame, key: str) -> Iterator[tuple[str, str, str]]:
+    """Each significant pair's `key`, winner and loser."""
+    significant = pairs.loc[pairs["verdict"] != 0, [key, "a", "b", "verdict"]]
+    for value, a, b, verdict in significant.to_numpy().tolist():
+        yield (value, a, b) if verdict > 0 else (value, b, a)
+
+
 def beaten_by(view: View) -> dict[str, list[str]]:
     """For each competitor, those it is significantly better than."""
-    beaten: dict[str, list[str]] = {name: [] for name in view.means}
-    for pair in view.pairs[view.pairs["verdict"] != 0].itertuples():
-        winner, loser = (pair.a, pair.b) if pair.verdict > 0 else (pair.b, pair.a)
-        beaten[winner].append(loser)
-    return {name: [other for other in view.means if other in losers] for name, losers in beaten.items()}
+    wins = {(winner, loser) for _, winner, loser in _wins(view.pairs, "test")}
+    return {name: [other for other in view.means if (name, other) in wins] for name in view.means}
 
 
 def ranks_table(view: View) -> Table:
@@ -78,7 +83,7 @@ def pairs_table(view: View) -> Table:
         ]
         caption += f" Intervals resample families. P(A), P(rope) and P(B) are Bayesian, with a rope of ±{view.design.rope:g}."
     rows, bold = [], set()
-    for position, pair in enumerate(view.pairs.itertuples()):
+    for position, pair in enumerate(view.bayesian.itertuples()):
         counts = [str(pair.n_datasets), f"{pair.wins}/{pair.ties}/{pair.losses}"]
         rows.append(
             [
@@ -92,7 +97,7 @@ def pairs_table(view: View) -> Table:
             ]
         )
         bold |= {(position, 0 if pair.verdict > 0 else 1)} if pair.verdict else set()
-    return Table(view.file_name("pairs"), caption, header, rows, bold, _flat(view.pairs))
+    return Table(view.file_name("pairs"), caption, header, rows, bold, _flat(view.bayesian))
 
 
 def _flat(pairs: pd.DataFrame) -> pd.DataFrame:
@@ -129,16 +134,21 @@ def datasets_table(view: View) -> Table:
 
 def within_table(view: View) -> Table | None:
     """Each dataset's best pipeline against the others. The CSV file has every tested pair."""
-    tested = {name: pairs for name, pairs in view.within_datasets.items() if pairs["p_value"].notna().any()}
-    if not tested:
+    tested = view.within.dropna(subset="p_value")
+    if tested.empty:
         return None
-    rows = []
-    for dataset, pairs in tested.items():
-        best = (view.design.sign * view.means.loc[dataset]).fillna(-np.inf).idxmax()
-        own = from_side_of(pairs, best)
-        rows.append([dataset, best, ", ".join(own.loc[own["verdict"] > 0, "b"]) or "none"])
-    columns = ["dataset", "a", "b", "mean_difference", "low", "high", "p_value", "p_adjusted"]
-    data = pd.concat(tested, names=["dataset"]).reset_index()[columns]
+    best = (
+        (view.design.sign * view.means.loc[tested["dataset"].unique()])
+        .fillna(-np.inf)
+        .idxmax(axis=1)
+        .to_dict()
+    )
+    beaten: dict[str, list[str]] = {dataset: [] for dataset in best}
+    for dataset, winner, loser in _wins(tested, "dataset"):
+        if winner == best[dataset]:
+            beaten[dataset].append(loser)
+    rows = [[dataset, best[dataset], ", ".join(losers) or "none"] for dataset, losers in beaten.items()]
+    data = tested[["dataset", "a", "b", "mean_difference", "low", "high", "p_value", "p_adjusted"]]
     caption = f"{capitalised(view.title)} within each dataset, by the corrected resampled t-test. The CSV file has every pair."
     return Table(
         view.file_name("within"),

@@ -69,11 +69,11 @@ def _test(
         return signed_rank((values[:, first] - values[:, second]).T)
     ranked, ranks = ~np.isnan(values[0]), np.full_like(values, np.nan)
     ranks[:, ranked] = rank_rows(values[:, ranked])
-    leads = (ranks[:, second] - ranks[:, first]).T
+    gaps = (ranks[:, second] - ranks[:, first]).T
     if test == "wilcoxon-ranks":
-        return signed_rank(leads, split_zeros=True)
-    return nemenyi(leads.mean(axis=1), len(values), int(ranked.sum())), np.sign(
-        np.nan_to_num(leads.mean(axis=1))
+        return signed_rank(gaps, split_zeros=True)
+    return nemenyi(gaps.mean(axis=1), len(values), int(ranked.sum())), np.sign(
+        np.nan_to_num(gaps.mean(axis=1))
     )
 
 
@@ -92,12 +92,12 @@ def _family_intervals(differences: np.ndarray, families: np.ndarray, alpha: floa
 
 
 def _outcomes(pairs: Pairs, differences: np.ndarray, design: Design) -> pd.DataFrame:
-    leads, n = np.round(design.sign * differences, DECIMALS), (~np.isnan(differences)).sum(axis=0)
+    ahead, n = np.round(design.sign * differences, DECIMALS), (~np.isnan(differences)).sum(axis=0)
     return pd.DataFrame(pairs, columns=["a", "b"]).assign(
         n_datasets=n,
-        wins=(leads > 0).sum(axis=0),
-        ties=(leads == 0).sum(axis=0),
-        losses=(leads < 0).sum(axis=0),
+        wins=(ahead > 0).sum(axis=0),
+        ties=(ahead == 0).sum(axis=0),
+        losses=(ahead < 0).sum(axis=0),
         mean_difference=np.nansum(differences, axis=0) / np.where(n > 0, n, np.nan),
     )
 
@@ -133,10 +133,6 @@ def across_datasets(means: pd.DataFrame, family_of: pd.Series, pairs: Pairs, des
             (verdict != 0) & (other_lean * (design.adjust(other_p) < design.alpha) != verdict)
         ):
             needed[pair].append(means.index[dropped])
-    shared = [design.sign * column[~np.isnan(column)] for column in differences.T]
-    chances = np.array(
-        [bayes.probabilities(bayes.posterior(d, design.rope)) if len(d) > 1 else [np.nan] * 3 for d in shared]
-    ).reshape(-1, 3)
     low, high = _family_intervals(differences, families, design.alpha)
     return _outcomes(pairs, differences, design).assign(
         test=design.test,
@@ -149,21 +145,44 @@ def across_datasets(means: pd.DataFrame, family_of: pd.Series, pairs: Pairs, des
         p_by_family=design.adjust(family_p),
         family_verdict=(family_lean * (design.adjust(family_p) < design.alpha)).astype(int),
         needs=needed,
-        p_better=chances[:, 0],
-        p_equivalent=chances[:, 1],
-        p_worse=chances[:, 2],
     )
 
 
-def within_dataset(
-    folds: pd.DataFrame, test_train_ratio: float, pairs: Pairs, design: Design
+def with_bayes(tested: pd.DataFrame, means: pd.DataFrame, design: Design) -> pd.DataFrame:
+    """Add the Bayesian signed-rank test's chances that `a` is better, equivalent and worse."""
+    chances = np.full((len(tested), 3), np.nan)
+    for row, (a, b) in enumerate(zip(tested["a"], tested["b"], strict=True)):
+        if len(shared := leads(means, a, b, design)) > 1:
+            chances[row] = bayes.probabilities(bayes.posterior(shared, design.rope))
+    return tested.assign(p_better=chances[:, 0], p_equivalent=chances[:, 1], p_worse=chances[:, 2])
+
+
+def leads(means: pd.DataFrame, a: str, b: str, design: Design) -> np.ndarray:
+    """How far `a` is ahead on each dataset that both have. Sorted, so that seeded draws ignore their order."""
+    ahead = design.sign * (means[a].to_numpy() - means[b].to_numpy())
+    return np.sort(ahead[~np.isnan(ahead)])
+
+
+def within_datasets(
+    folds: pd.DataFrame, ratios: dict[str, float], pairs: Pairs, design: Design
 ) -> pd.DataFrame:
-    """The corrected resampled t-test on one dataset's folds x pipelines, in the form of `across_datasets`."""
+    """The corrected resampled t-test, in the form of `across_datasets` with a row for each dataset and pair.
+
+    `folds` is (dataset, repeat, fold) x pipelines; `ratios` are test rows over training rows.
+    """
     first, second = _positions(folds, pairs)
-    differences = (folds.to_numpy()[:, first] - folds.to_numpy()[:, second]).T
-    p, half_width = corrected_t_test(differences, test_train_ratio, design.alpha)
-    mean, adjusted = differences.mean(axis=1), holm(p) if design.correction == "holm" else p
-    return _outcomes(pairs, mean[None], design).assign(
+    values, found = folds.to_numpy(), [np.empty((4, 0))]
+    rows = folds.groupby(level="dataset").indices
+    for dataset in ratios:
+        own = values[rows[dataset]] if dataset in rows else np.full((1, values.shape[1]), np.nan)
+        differences = (own[:, first] - own[:, second]).T
+        p, half_width = corrected_t_test(differences, ratios[dataset], design.alpha)
+        found.append(
+            np.array([differences.mean(axis=1), half_width, p, holm(p) if design.correction == "holm" else p])
+        )
+    mean, half_width, p, adjusted = np.hstack(found)
+    return _outcomes(pairs * len(ratios), mean[None], design).assign(
+        dataset=np.repeat(list(ratios), len(pairs)),
         test=WITHIN_DATASET,
         low=mean - half_width,
         high=mean + half_width,

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy.special import stdtr, stdtrit
 
 from foldwise.stats.signed_rank import DECIMALS
 
@@ -66,4 +66,4 @@ def corrected_t_test(
     )
     with np.errstate(divide="ignore", invalid="ignore"):
         statistic = np.where((differences == 0).all(axis=1) & ~np.isnan(error), 0, np.abs(mean) / error)
-    return 2 * stats.t.sf(statistic, n - 1), stats.t.isf(alpha / 2, n - 1) * error
+    return 2 * stdtr(n - 1, -statistic), -stdtrit(n - 1, alpha / 2) * error

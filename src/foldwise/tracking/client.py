@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from mlflow import MlflowClient
-from mlflow.entities import Experiment, Metric, Param, Run, RunTag, ViewType
+from mlflow.entities import Experiment, Metric, Param, Run, ViewType
 
 from foldwise.files import digest, replacing
 from foldwise.study.schema import Tracking
@@ -90,18 +90,17 @@ def shortened(value: Any) -> str:
     return text if len(text) <= MAX_VALUE else f"{text[: MAX_VALUE - 40]}... (whole in parameters.json)"
 
 
+def safe_tags(tags: dict[str, Any]) -> dict[str, str]:
+    return {safe_key(key): shortened(value) for key, value in tags.items()}
+
+
 def log(
-    client: MlflowClient,
-    run_id: str,
-    params: dict[str, Any],
-    metrics: Iterable[tuple[str, float, int]],
-    tags: dict[str, str],
+    client: MlflowClient, run_id: str, params: dict[str, Any], metrics: Iterable[tuple[str, float, int]] = ()
 ) -> None:
     """`metrics` are (key, value, step). The client splits what is too much for one request."""
     now = int(time.time() * 1000)
     client.log_batch(
         run_id,
         [Metric(safe_key(key), float(value), now, step) for key, value, step in metrics],
-        [Param(safe_key(key), shortened(value)) for key, value in params.items()],
-        [RunTag(safe_key(key), shortened(value)) for key, value in tags.items()],
+        [Param(key, value) for key, value in safe_tags(params).items()],
     )

@@ -35,14 +35,9 @@ def log_model(model: Any, study: Study, group: Group, parameters: dict[str, Any]
     mlflow.set_tracking_uri(tracking_uri(tracking))
     experiment_id = experiment(client, tracking, study.name).experiment_id
     names = dict(zip(("dataset", "preprocessing", "method"), group.names, strict=True))
-    with mlflow.start_run(experiment_id=experiment_id, run_name=f"model: {group.label}") as run:
-        log(
-            client,
-            run.info.run_id,
-            names | parameters,
-            [],
-            {"foldwise.kind": "model", "dataset_sha256": group.sample.dataset.source.sha256},
-        )
+    tags = {"foldwise.kind": "model", "dataset_sha256": group.sample.dataset.source.sha256}
+    with mlflow.start_run(experiment_id=experiment_id, run_name=f"model: {group.label}", tags=tags) as run:
+        log(client, run.info.run_id, names | parameters)
         logged = mlflow.sklearn.log_model(
             model,
             name="model",

@@ -12,12 +12,14 @@ from typing import Any
 import numpy as np
 from mlflow import MlflowClient
 from mlflow.entities import Dataset, DatasetInput, InputTag
+from mlflow.store.artifact.artifact_repo import ArtifactRepository
+from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
 from foldwise.results.outcomes import Outcome, Score, outcomes, scores
 from foldwise.results.predictions import prediction_table
 from foldwise.study.model import Group, Study
 from foldwise.study.pipelines import shown
-from foldwise.tracking.client import log
+from foldwise.tracking.client import log, safe_tags
 
 FOLDWISE_VERSION = version("foldwise")
 
@@ -61,7 +63,7 @@ def _fold_values(outcome: Outcome, found: dict[str, Score]) -> dict[str, float]:
 
 
 def _log_artifacts(
-    client: MlflowClient, run_id: str, group: Group, folds: list[Outcome], parameters: dict[str, Any]
+    store: ArtifactRepository, group: Group, folds: list[Outcome], parameters: dict[str, Any]
 ) -> None:
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "parameters.json").write_text(json.dumps(parameters, indent=1))
@@ -72,7 +74,7 @@ def _log_artifacts(
                 f"repeat {o.repeat}, fold {o.fold}: {f['message']}\n{f['traceback']}" for o, f in failures
             ]
             Path(folder, "failures.txt").write_text("\n".join(told), encoding="utf-8")
-        client.log_artifacts(run_id, folder)
+        store.log_artifacts(folder)
 
 
 def log_group(
@@ -112,26 +114,23 @@ def log_group(
     about |= {"error": [*errors, *broken.values()][0]} if errors or broken else {}
     parameters = _parameters(group, folds)
 
-    run_id = client.create_run(experiment_id, run_name=group.label, tags=tags).info.run_id
+    run = client.create_run(
+        experiment_id, run_name=group.label, tags=safe_tags(tags | _names(group) | about)
+    ).info
+    run_id = run.run_id
     counts = [("failed_cells", len(errors), 0)] if errors else []
-    log(
-        client,
-        run_id,
-        parameters,
-        [*means, *counts, *(step for steps in series.values() for step in steps)],
-        _names(group) | about,
-    )
+    log(client, run_id, parameters, [*means, *counts, *(step for steps in series.values() for step in steps)])
     source = json.dumps({"uri": dataset.source.path or dataset.source.file_name})
     used = Dataset(dataset.name[:500], dataset.key, "local", source)
     client.log_inputs(run_id, [DatasetInput(used, [InputTag("mlflow.data.context", "cross-validation")])])
-    _log_artifacts(client, run_id, group, folds, parameters)
+    _log_artifacts(get_artifact_repository(run.artifact_uri, client.tracking_uri), group, folds, parameters)
     for outcome, values in zip(folds, by_fold, strict=True) if fold_runs else ():
         child_tags = {**tags, "foldwise.kind": "cell", "mlflow.parentRunId": run_id}
         name = f"{group.label} / repeat {outcome.repeat} fold {outcome.fold}"
         child = client.create_run(experiment_id, run_name=name, tags=child_tags).info.run_id
         own = {**_names(group), "repeat": outcome.repeat, "fold": outcome.fold}
-        own |= {f"tuned.{key}": value for key, value in outcome.about.get("tuned", {}).items()}
-        log(client, child, own, [(key, value, 0) for key, value in values.items()], {})
+        own |= {f"tuned.{key}": value for key, value in outcome.about.get("tuned").items()}
+        log(client, child, own, [(key, value, 0) for key, value in values.items()])
         client.set_terminated(child, "FINISHED" if outcome.predictions else "FAILED")
     client.set_terminated(run_id, "FAILED" if errors or broken else "FINISHED")
     return run_id
@@ -142,7 +141,7 @@ def log_summary(
 ) -> str:
     run_id = client.create_run(experiment_id, run_name=f"{study.name}: report", tags=tags).info.run_id
     counts = [(name, record[name], 0) for name in ("cells", "failed_cells")]
-    log(client, run_id, {"test": study.compare.test, "correction": study.compare.correction}, counts, {})
+    log(client, run_id, {"test": study.compare.test, "correction": study.compare.correction}, counts)
     client.log_artifacts(run_id, str(study.report_folder))
     client.set_terminated(run_id)
     return run_id

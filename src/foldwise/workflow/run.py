@@ -125,6 +125,9 @@ class Run:
     def start(self) -> None:
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, self._interrupted)
+        if not self.schedule.on_cluster:
+            # With a rate limit, every round sets a timer for one more round, so rounds pile up.
+            self.workflow.scheduler.job_rate_limiter = None
         found = self.schedule.found
         self.console.say(
             f"{len(found.stored) + len(found.pending):,} cells: {len(found.stored):,} cached, {len(found.pending):,} to run."

@@ -119,7 +119,7 @@ class Schedule:
     def _predecessor(self) -> dict[str, str]:
         # Snakemake looks at every ready job in every round. Chains keep the ready ones few.
         paths = list(self.found.pending)
-        return dict(zip(paths[max(64, 4 * self.cores) :], paths, strict=False))
+        return dict(zip(paths[max(24, 3 * self.cores) :], paths, strict=False))
 
     def cell_inputs(self, path: str) -> list[str]:
         return [self._predecessor.get(path, self.checked)]
