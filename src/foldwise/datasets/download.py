@@ -14,6 +14,7 @@ from foldwise.errors import FoldwiseError
 from foldwise.files import DOWNLOADS, file_sha256, replacing
 
 ATTEMPTS = 3
+PAUSE_SECONDS = 1
 RETRIED_STATUSES = {408, 429, 500, 502, 503, 504}
 OFFLINE_HINT = "On a machine that is offline, copy the file over and run `foldwise fetch --from FOLDER`."
 
@@ -33,7 +34,7 @@ def download(url: str, target: Path) -> None:
 
     too_large = FoldwiseError(f"{url} is larger than the limit of {MAX_FILE_BYTES >> 30} GiB.")
     for attempt in range(ATTEMPTS):
-        time.sleep(attempt)
+        time.sleep(attempt * PAUSE_SECONDS)
         try:
             with requests.get(url, stream=True, timeout=_timeout()) as response, target.open("wb") as out:
                 response.raise_for_status()

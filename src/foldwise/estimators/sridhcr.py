@@ -15,15 +15,58 @@ from foldwise.estimators.labels import count_table, query_data, training_data
 MAX_ROWS = 10_000  # the search holds the table of all pairwise distances
 
 
+@njit
+def _pure_after_insertions(table: np.ndarray, stolen: np.ndarray) -> np.ndarray:
+    """For each row as a new representative, the rows that would be in their cluster's majority."""
+    _, n_classes, n = stolen.shape
+    pure, gained, majority = np.zeros(n, np.int32), np.zeros((n_classes, n), np.int32), np.zeros(n, np.int32)
+    for cluster in range(len(table) + 1):
+        majority.fill(0)
+        for label in range(n_classes):
+            if cluster == len(table):
+                for candidate in range(n):
+                    majority[candidate] = max(majority[candidate], gained[label, candidate])
+            elif table[cluster, label]:
+                size, lost = np.int32(table[cluster, label]), stolen[cluster, label]
+                for candidate in range(n):
+                    majority[candidate] = max(majority[candidate], np.int32(size - lost[candidate]))
+                    gained[label, candidate] += lost[candidate]
+        for candidate in range(n):
+            pure[candidate] += majority[candidate]
+    return pure
+
+
+@njit
+def _pure_after_deletions(table: np.ndarray, owners: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """The same for deleting each representative: its rows go to their second nearest."""
+    k, n_classes = table.shape
+    moved, pure = np.zeros((k, k, n_classes), np.int32), np.zeros(k, np.int64)
+    for row in range(len(codes)):
+        moved[owners[0, row], owners[1, row], codes[row]] += 1
+    for deleted in range(k):
+        for cluster in range(k):
+            majority = 0
+            for label in range(n_classes):
+                majority = max(majority, table[cluster, label] + moved[deleted, cluster, label])
+            pure[deleted] += majority * (cluster != deleted)
+    return pure
+
+
+@njit
+def _offer(to_rows: np.ndarray, cluster: int, owners: np.ndarray, gaps: np.ndarray) -> None:
+    """Update each row's nearest and second-nearest representative with one more."""
+    for row, distance in enumerate(to_rows):
+        if distance < gaps[0, row]:
+            owners[1, row], gaps[1, row] = owners[0, row], gaps[0, row]
+            owners[0, row], gaps[0, row] = cluster, distance
+        elif distance < gaps[1, row]:
+            owners[1, row], gaps[1, row] = cluster, distance
+
+
 @njit(inline="always")
-def _pure_rows(table: np.ndarray, n_clusters: int) -> int:
-    total = 0
-    for cluster in range(n_clusters):
-        most = 0
-        for count in table[cluster]:
-            most = max(most, count)
-        total += most
-    return total
+def _count_thieves(counts: np.ndarray, to_candidates: np.ndarray, gap: float, sign: int) -> None:
+    for candidate in range(len(counts)):
+        counts[candidate] += sign * (to_candidates[candidate] < gap)
 
 
 @njit(inline="always")
@@ -35,54 +78,49 @@ def _fitness(n_pure: int, k: int, n_rows: int, n_classes: int, beta: float) -> f
 def descend(
     distances: np.ndarray, codes: np.ndarray, n_classes: int, start: np.ndarray, beta: float
 ) -> tuple[np.ndarray, float]:
-    """Make the best single insertion or deletion until none helps. Ties go to the older representative."""
-    n = len(codes)
-    chosen = list(start)
-    nearest, second, gap = np.zeros(n, np.int64), np.zeros(n, np.int64), np.zeros(n)
-    stolen = np.zeros(n + 1, np.int64)
+    """Make the best single insertion or deletion until none helps. Ties go to the older representative.
+
+    `stolen[cluster, label, candidate]` counts the rows that inserting `candidate` would take away.
+    A step updates it only for the rows that changed cluster.
+    """
+    n, chosen = len(codes), list(start)
+    stolen = np.zeros((len(chosen), n_classes, n), np.int32)
+    owners, gaps, n_offered = np.zeros((2, n), np.int64), np.full((2, n), np.inf), 0
+    counted_in, counted_gap = np.full(n, -1), np.zeros(n)
     while True:
         k = len(chosen)
-        table = np.zeros((k + 1, n_classes), np.int64)
+        for cluster in range(n_offered, k):
+            _offer(distances[chosen[cluster]], cluster, owners, gaps)
+        table, n_offered = np.zeros((k, n_classes), np.int64), k
         for row in range(n):
-            least, runner_up = np.inf, np.inf
-            for cluster in range(k):
-                distance = distances[row, chosen[cluster]]
-                if distance < least:
-                    second[row], runner_up = nearest[row], least
-                    nearest[row], least = cluster, distance
-                elif distance < runner_up:
-                    second[row], runner_up = cluster, distance
-            gap[row] = least
-            table[nearest[row], codes[row]] += 1
-        current = _fitness(_pure_rows(table, k), k, n, n_classes, beta)
-        best, insert, delete = current - 1e-12, -1, -1
-        for candidate in range(n):
-            n_stolen = 0
-            for row in range(n):
-                stolen[n_stolen] = row
-                n_stolen += distances[candidate, row] < gap[row]
-            trial = table.copy()
-            for row in stolen[:n_stolen]:
-                trial[nearest[row], codes[row]] -= 1
-                trial[k, codes[row]] += 1
-            fitness = _fitness(_pure_rows(trial, k + 1), k + 1, n, n_classes, beta)
-            if fitness < best:
-                best, insert = fitness, candidate
-        for cluster in range(k if k > 1 else 0):
-            trial = table.copy()
-            for row in range(n):
-                if nearest[row] == cluster:
-                    trial[cluster, codes[row]] -= 1
-                    trial[second[row], codes[row]] += 1
-            fitness = _fitness(_pure_rows(trial, k), k - 1, n, n_classes, beta)
-            if fitness < best:
-                best, delete = fitness, cluster
-        if delete >= 0:
-            chosen.pop(delete)
-        elif insert >= 0:
-            chosen.append(insert)
-        else:
+            owner, label = owners[0, row], codes[row]
+            table[owner, label] += 1
+            if owner != counted_in[row]:
+                if counted_in[row] >= 0:
+                    _count_thieves(stolen[counted_in[row], label], distances[row], counted_gap[row], -1)
+                _count_thieves(stolen[owner, label], distances[row], gaps[0, row], 1)
+                counted_in[row], counted_gap[row] = owner, gaps[0, row]
+        current = _fitness(sum([counts.max() for counts in table]), k, n, n_classes, beta)
+        inserted, deleted = _pure_after_insertions(table, stolen), _pure_after_deletions(table, owners, codes)
+        by_insertion = _fitness(inserted.max(), k + 1, n, n_classes, beta)
+        by_deletion = _fitness(deleted.max(), k - 1, n, n_classes, beta) if k > 1 else np.inf
+        if min(by_insertion, by_deletion) > current - 1e-12:
             return np.array(chosen), current
+        if by_insertion <= by_deletion:
+            chosen.append(inserted.argmax())
+            if k == len(stolen):
+                stolen = np.concatenate((stolen, np.zeros_like(stolen)))
+        else:
+            gone, n_offered = deleted.argmax(), 0
+            chosen.pop(gone)
+            stolen[gone : k - 1] = stolen[gone + 1 : k]
+            stolen[k - 1] = 0
+            owners.fill(0)
+            gaps.fill(np.inf)
+            for row in range(n):
+                counted_in[row] = (
+                    -1 if counted_in[row] == gone else counted_in[row] - (counted_in[row] > gone)
+                )
 
 
 class SRIDHCRClassifier(ClassifierMixin, BaseEstimator):

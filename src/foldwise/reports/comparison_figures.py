@@ -11,6 +11,7 @@ from foldwise.reports.analysis import View
 from foldwise.reports.canvas import PALETTE, inches, looks, panels, short
 from foldwise.reports.text import number
 from foldwise.stats import bayes
+from foldwise.stats.comparison import leads
 from foldwise.stats.ranks import cliques, critical_difference
 
 MOST_ANNOTATED = 12
@@ -162,10 +163,8 @@ def posterior_simplexes(view: View, pairs: pd.DataFrame) -> Figure:
     width = max(2.3, inches([*pairs["a"], *pairs["b"]]))
     figure, all_axes = panels(len(pairs), (width, 2.0), (0.35, 0.35, 0.35, 0.75), columns=4, gap=(0.6, 1.1))
     for axes, pair in zip(all_axes, pairs.itertuples(), strict=True):
-        differences = (
-            view.design.sign * (view.means[pair.a] - view.means[pair.b]).dropna().sort_index().to_numpy()
-        )
-        points = bayes.posterior(differences, view.design.rope)[:1500] @ corners
+        ahead = leads(view.means, pair.a, pair.b, view.design)
+        points = bayes.posterior(ahead, view.design.rope)[:1500] @ corners
         axes.plot(
             *points.T, ".", markersize=2, alpha=0.3, markeredgewidth=0, color=PALETTE[0], rasterized=True
         )

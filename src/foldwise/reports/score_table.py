@@ -68,10 +68,11 @@ def _long_form(raw: RawTable, options: ReadOptions, notes: list[str]) -> pd.Data
     others = [name for name in columns if name not in named.values()]
     if "dataset" not in named and others and others[0] == raw.names[0]:
         first = _texts(columns[others[0]])
-        # A column of fractions is a method's scores, not the datasets' names.
-        if not others[0] or not any(re.fullmatch(r"[-+]?\d*[.,]\d+", text) for text in first):
-            if others[0] or not ({"method", "fold"} & named.keys() and all(map(str.isdigit, first))):
-                named["dataset"] = others.pop(0)
+        # Fractions are a method's scores, and nameless whole numbers in a long table are its row index.
+        has_fractions = any(re.fullmatch(r"[-+]?\d*[.,]\d+", text) for text in first)
+        is_index = not others[0] and {"method", "fold"} & named.keys() and all(map(str.isdigit, first))
+        if not has_fractions and not is_index:
+            named["dataset"] = others.pop(0)
     others = [name for name in others if name and not re.fullmatch(r"Unnamed: \d+", name)]
     table = pd.DataFrame(
         {role: _texts(columns[name]) for role, name in named.items() if role != "value"},

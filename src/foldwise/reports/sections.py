@@ -63,8 +63,11 @@ def _omnibus(view: View) -> str:
 
 def _diagram(view: View) -> Figure:
     names = view.ranks.index
-    unshown = [f"{names[a]} and {names[b]}" for a, b in figures.rank_cliques(view)[1]]
+    bars, hidden = figures.rank_cliques(view)
+    unshown = [f"{names[a]} and {names[b]}" for a, b in hidden]
     caption = f"Mean ranks. A bar joins {view.kind} of which no two differ by {test_in_words(view)}, over all pairs."
+    if bars and view.ranks.round(2).duplicated().any():  # lines at one rank hide where a bar ends
+        caption += f" From the top, the bars join: {'; '.join(f'{names[a]} to {names[b]}' for a, b in bars)}."
     caption += (
         f" These pairs do not differ either, but no bar can show it: {'; '.join(unshown)}." if unshown else ""
     )
@@ -125,8 +128,9 @@ def metric_sections(analyses: dict[str, MetricAnalysis]) -> Iterator[Section]:
                 else []
             )
             blocks.append(Section(f"{capitalised(marginal.kind)} alone", [*note, *_view_blocks(marginal)]))
-        direction = "higher" if view.design.higher_is_better else "lower"
-        yield Section(f"{capitalised(view.title)} ({direction} is better)", blocks)
+        yield Section(
+            capitalised(view.title) + ("" if view.design.higher_is_better else " (lower is better)"), blocks
+        )
 
 
 def radar(analyses: dict[str, MetricAnalysis]) -> Iterator[Figure]:

@@ -9,7 +9,7 @@ import pandas as pd
 from foldwise.reports.analysis import MetricAnalysis, View
 from foldwise.reports.blocks import Table
 from foldwise.reports.findings import test_in_words
-from foldwise.reports.text import ABSENT, capitalised, number, p_number
+from foldwise.reports.text import ABSENT, capitalised, counted, number, p_number
 
 PAIRWISE_COLUMNS = [
     *("metric", "test", "preprocessing_a", "method_a", "preprocessing_b", "method_b", "n_datasets"),
@@ -43,7 +43,7 @@ def ranks_table(view: View) -> Table:
         ]
         for name in order
     ]
-    caption = f"{capitalised(view.title)}: mean rank (1 is best) and mean over the {len(view.block)} shared dataset(s), and which rows each is significantly better than."
+    caption = f"{capitalised(view.title)}: mean rank (1 is best) and mean over {counted(len(view.block), 'shared dataset')}, and which rows each is significantly better than."
     return Table(
         view.file_name("ranks"), caption, ["#", view.kind[:-1], "mean rank", "mean", "better than #"], rows
     )

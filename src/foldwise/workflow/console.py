@@ -33,7 +33,7 @@ class Console(logging.Filter):
                 total=total,
                 bar_format=line,
                 mininterval=LOG_INTERVAL,
-                maxinterval=LOG_INTERVAL,
+                miniters=1,
                 file=_Lines(),
             )
 

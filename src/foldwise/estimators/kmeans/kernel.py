@@ -24,6 +24,7 @@ from foldwise.estimators.kmeans.simd import (
     load,
     lowest_bit,
     multiply_add,
+    prefetch,
     splat,
     store,
     tag_differs,
@@ -138,6 +139,8 @@ def _update_tile(
         row = scratch.moves[move, 0]
         weight = np.float32(scratch.moves[move, 3])
         a, b, c, d = _line(rows.tiles, tile_at + (n_columns + row) * TILE)
+        for lane in range(0, TILE, LANES):
+            prefetch(rows.tiles, tile_at + (rows.tiles.shape[1] + n_columns + row) * TILE + lane)
         _add_line(dots, dots_at + scratch.moves[move, 1] * TILE, splat(-weight), a, b, c, d)
         _add_line(dots, dots_at + scratch.moves[move, 2] * TILE, splat(weight), a, b, c, d)
     for position in range(n_stale):

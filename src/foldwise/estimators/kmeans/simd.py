@@ -60,6 +60,19 @@ def store(_: Any, array: Any, offset: Any, value: Any) -> Any:
 
 
 @intrinsic
+def prefetch(_: Any, array: Any, offset: Any) -> Any:
+    """Start loading a cache line. An offset past the array's end does no harm."""
+
+    def emit(context: Any, builder: Any, _: Any, arguments: Any) -> None:
+        address, word = _address(context, builder, array, *arguments), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, word(0), word(2), word(1)])
+
+    return types.void(array, types.int64), emit
+
+
+@intrinsic
 def splat(_: Any, value: Any) -> Any:
     return _emits(lanes(types.float32), lambda builder, scalar: _broadcast(builder, scalar, _FLOATS))
 

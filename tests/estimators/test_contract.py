@@ -1,0 +1,35 @@
+import doctest
+from importlib import import_module
+
+import pytest
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import foldwise
+
+ESTIMATORS = [
+    foldwise.CWSENCClassifier(),
+    foldwise.CWSENCClassifier(weighting="share", votes="sign", metric="manhattan", class_weight="balanced"),
+    foldwise.CWSClassifier(),
+    foldwise.CWSClassifier(combination="vote"),
+    foldwise.CWSClassifier(combination="support"),
+    foldwise.CWSPlusClassifier(),
+    foldwise.KMeansClassifier(max_clusters=8, n_init=5),
+    foldwise.SRIDHCRClassifier(n_restarts=3),
+    foldwise.AnnealedKMeansClassifier(n_steps=30),
+    foldwise.MODLEncoder(),
+    foldwise.MODLEncoder("combined"),
+    foldwise.OrdinalCoder(),
+    foldwise.ScalingEncoder(),
+    foldwise.ScalingEncoder("rank"),
+]
+
+
+@parametrize_with_checks(ESTIMATORS)
+def test_scikit_learn_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize("module", sorted({type(estimator).__module__ for estimator in ESTIMATORS}))
+def test_docstring_examples(module):
+    failed, attempted = doctest.testmod(import_module(module))
+    assert attempted and not failed

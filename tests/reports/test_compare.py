@@ -1,0 +1,221 @@
+import csv
+import os
+import shutil
+import subprocess
+
+import numpy as np
+import pandas as pd
+import pytest
+from playwright.sync_api import sync_playwright
+from projects import SHARED, needs_shared
+from scipy import stats
+
+from foldwise import catalogue
+from foldwise.datasets.spec import ReadOptions
+from foldwise.errors import FoldwiseError
+from foldwise.reports.compare import compare_table
+from foldwise.reports.score_table import read_scores
+
+NAMES = ["<b>x</b>", "a_b&c", "$x", "=1+1", "None", "[50%] #\\{~^", "$\\bad$ 语 é"]
+OPTIONS = ReadOptions(header=True)
+
+
+def wide(n=12, names="ABC"):
+    values = np.random.default_rng(0).normal(0.7, 0.01, (n, len(names))) + 0.03 * np.arange(len(names))
+    return pd.DataFrame(values.round(4), pd.Index([f"d{i}" for i in range(n)], name="dataset"), list(names))
+
+
+def long(table, **columns):
+    return table.reset_index().melt("dataset", var_name="method").assign(**columns)
+
+
+def compare(folder, table, directions=None, **settings):
+    table.to_csv(folder / "in.csv", index="dataset" not in table)
+    found = compare_table(folder / "in.csv", folder / "out", settings, directions or {}, None, OPTIONS)
+    return " ".join(f"{finding.text} {' '.join(finding.items)}" for finding in found)
+
+
+def needs(program):
+    missing = not shutil.which(program) and not os.environ.get("CI")
+    return pytest.mark.skipif(missing, reason=f"{program} is not installed")
+
+
+@pytest.fixture(scope="module")
+def awkward(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("awkward")
+    table = long(wide(45, NAMES).rename(index={"d0": "<script>alert(1)</script>", "d1": "@SUM(A1)"}))
+    compare(folder, table.assign(metric="a/b_$m"))
+    return folder / "out"
+
+
+@needs("pdflatex")
+def test_the_latex_compiles_and_shows_names_as_typed(awkward):
+    parts = "\n\n".join(
+        f"\\input{{{path.relative_to(awkward)}}}"
+        for path in [*awkward.glob("tables/*.tex"), awkward / "protocol.tex"]
+    )
+    figures = "\n\n".join(
+        f"\\includegraphics[height=5cm]{{figures/{path.name}}}" for path in awkward.glob("figures/*.pdf")
+    )
+    preamble = r"\documentclass{article}\usepackage[paperwidth=60cm]{geometry}\usepackage{booktabs,longtable,graphicx}"
+    used = " ".join(
+        line.split("{")[1].rstrip("}") for line in (awkward / "macros.tex").read_text().splitlines()
+    )
+    (awkward / "paper.tex").write_text(
+        f"{preamble}\\input{{macros}}\\begin{{document}}{used}\n\n{parts}\n\n{figures}\\end{{document}}"
+    )
+    done = subprocess.run(
+        ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "paper.tex"],
+        cwd=awkward,
+        capture_output=True,
+    )
+    assert done.returncode == 0, done.stdout.decode(errors="replace")[-2000:]
+    assert r"a\_b\&c" in next(awkward.glob("tables/ranks*.tex")).read_text()
+
+
+@needs("pdftotext")
+def test_figures_show_names_as_typed(awkward):
+    shown = subprocess.check_output(
+        ["pdftotext", next(awkward.glob("figures/critical*.pdf")), "-"], text=True
+    )
+    assert all(name in shown for name in [*NAMES[:6], "$\\bad$"])
+
+
+@needs("chromium")
+def test_the_page_opens_offline_keeps_names_as_text_and_sorts(awkward, tmp_path):
+    alone = shutil.copy(awkward / "index.html", tmp_path)
+    flags = [
+        "--disable-gpu",
+        "--disable-quic",
+        "--disable-background-networking",
+        "--disable-component-update",
+    ]
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags).new_page(
+            offline=True
+        )
+        events = []
+        for event in ("pageerror", "dialog", "requestfailed"):
+            page.on(event, lambda what: events.append(what))
+        page.goto(f"file://{alone}")
+        assert page.evaluate(
+            "document.images.length > 3 && [...document.images].every(image => image.naturalWidth)"
+        )
+        ranks = page.locator("table[id^=ranks]")
+        assert ranks.locator("td:nth-child(2)").all_inner_texts() == NAMES[::-1]
+        ranks.get_by_role("button", name="mean", exact=True).click()
+        assert ranks.locator("td:nth-child(2)").all_inner_texts() == NAMES
+        assert page.locator("b").count() == 0 and events == []
+
+
+def test_no_csv_cell_is_a_formula_and_names_come_back(awkward):
+    for path in awkward.rglob("*.csv"):
+        assert not [
+            cell
+            for row in csv.reader(path.read_text().splitlines())
+            for cell in row
+            if cell.startswith(("=", "@"))
+        ]
+    assert read_scores(awkward / "scores.csv", OPTIONS)[0]["method"].unique().tolist() == NAMES
+
+
+LAYOUTS = {
+    "wide": lambda t: t.to_csv(),
+    "wide, unnamed, with a mean row": lambda t: pd.concat([t, t.mean().to_frame("Mean").T]).to_csv(),
+    "wide, from a German spreadsheet": lambda t: "Results\n\n" + t.to_csv(sep=";", decimal=","),
+    "long": lambda t: long(t).to_csv(),
+    "long, other words": lambda t: (
+        long(t).set_axis(["Data set", "Classifier", "Score"], axis=1).to_csv(index=False)
+    ),
+    "a column per metric": lambda t: long(t).rename(columns={"value": "acc"}).to_csv(index=False, sep="\t"),
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_any_layout_gives_the_same_scores(layout, tmp_path):
+    (tmp_path / "in.csv").write_text(LAYOUTS[layout](wide()))
+    scores, _ = read_scores(tmp_path / "in.csv", OPTIONS)
+    assert scores[["dataset", "method", "value"]].to_numpy().tolist() == long(wide()).to_numpy().tolist()
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("dataset,method,value\nd,A,1\nd,A,2\n", "more than one score on 'd'"),
+        ("dataset,A,B\nd,0.5,0.7 ± 0.1\n", "column 'B' should hold scores"),
+        ("dataset,method,value\n,A,1\n", "no dataset"),
+        ("dataset,method,value\n", "no scores"),
+    ],
+)
+def test_a_bad_table_names_its_cause(text, message, tmp_path):
+    (tmp_path / "in.csv").write_text(text)
+    with pytest.raises(FoldwiseError, match=message):
+        read_scores(tmp_path / "in.csv", OPTIONS)
+
+
+def test_a_control_a_gap_and_a_lower_is_better_metric(tmp_path):
+    table = wide()
+    table.loc["d3", "C"] = np.nan
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out/mine.txt").write_text("keep")
+    told = compare(tmp_path, long(table, metric="log_loss"), control="B")
+    assert "A ranks first" in told and "B is worse than A" in told and "B is better than C" in told
+    pairs = pd.read_csv(tmp_path / "out/pairwise.csv")
+    assert pairs[["method_a", "method_b", "n_datasets", "wins"]].to_numpy().tolist() == [
+        ["B", "A", 12, 0],
+        ["B", "C", 11, 11],
+    ]
+    assert pairs["p_adjusted"][0] == pytest.approx(2 * stats.wilcoxon(table["A"], table["B"]).pvalue)
+    assert (
+        "C is compared without d3" in (tmp_path / "out/index.html").read_text()
+        and (tmp_path / "out/mine.txt").exists()
+    )
+
+
+def test_too_few_datasets_and_two_methods(tmp_path):
+    assert "Too few datasets: with 5" in compare(tmp_path, wide(5, "AB"))
+    assert "no Friedman test, because only 2 pipelines" in (tmp_path / "out/index.html").read_text()
+
+
+def test_one_dataset_gets_the_corrected_t_test(tmp_path):
+    folds = wide(10, "AB")
+    compare(tmp_path, long(folds).rename(columns={"dataset": "fold"}).assign(dataset="only"))
+    pair, gaps = pd.read_csv(tmp_path / "out/pairwise.csv").iloc[0], folds["A"] - folds["B"]
+    statistic = gaps.mean() / np.sqrt((1 / 10 + 1 / 9) * gaps.var())
+    assert pair["test"] == "corrected-t" and pair["p_value"] == pytest.approx(
+        2 * stats.t.sf(abs(statistic), 9)
+    )
+
+
+def test_a_crossed_table_is_also_compared_by_each_factor(tmp_path):
+    told = compare(
+        tmp_path,
+        pd.concat(
+            [long(wide(names="AB") + shift, preprocessing=name) for name, shift in (("p", 0), ("q", 0.1))]
+        ),
+    )
+    assert (
+        "averaged over preprocessings, B ranks first" in told
+        and "averaged over methods, q ranks first" in told
+    )
+
+
+@needs_shared
+def test_the_published_scores_give_the_published_table(tmp_path):
+    settings = {"test": "wilcoxon-ranks", "correction": "none"}
+    compare_table(SHARED / "reference/cws-enc-published-scores.csv", tmp_path, settings, {}, None, OPTIONS)
+    ranks, pairs = (
+        pd.read_csv(tmp_path / "ranks.csv").set_index(["metric", "method"])["mean_rank"],
+        pd.read_csv(tmp_path / "pairwise.csv"),
+    )
+    for metric in ("balanced_accuracy", "recall"):
+        published = catalogue.load("published/cws-enc")["ranks"]["metrics"][metric]
+        assert [round(6 - ranks[metric, row["method"]], 3) for row in published] == [
+            row["rank"] for row in published
+        ]
+        significant = pairs[(pairs["metric"] == metric) & (pairs["p_adjusted"] < 0.05)]
+        ours = {
+            tuple(sorted(pair, key=ranks[metric].get))
+            for pair in zip(significant["method_a"], significant["method_b"], strict=True)
+        }
+        assert ours == {(row["method"], other) for row in published for other in row.get("beats", [])}

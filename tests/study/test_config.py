@@ -1,0 +1,170 @@
+import textwrap
+from pathlib import Path
+
+import pytest
+from projects import blobs
+
+from foldwise.errors import FoldwiseError
+from foldwise.execution.build import build_steps
+from foldwise.execution.check import check
+from foldwise.files import path_name
+from foldwise.study.code import source_digest
+from foldwise.study.plan import load_plan
+
+
+@pytest.fixture
+def plan(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    blobs(0).to_csv("d.csv", index=False)
+
+    def plan(text):
+        Path("config.yaml").write_text(textwrap.dedent(text))
+        return load_plan([Path("config.yaml")])
+
+    return plan
+
+
+def problems(plan, text):
+    with pytest.raises(FoldwiseError) as refused:
+        found = plan(text)
+        check(found.studies, found.problems)
+    return str(refused.value)
+
+
+def test_every_problem_is_listed_at_once(plan):
+    blobs(0).assign(label=["a", "b"] * 29 + ["a", "lone"]).to_csv("small.csv", index=False)
+    told = problems(
+        plan,
+        """
+        datasets:
+          gone: {path: dd.csv}
+          aimless: {path: d.csv, target: lable}
+          small: {path: small.csv}
+          typo: {path: d.csv, postive: a}
+        methods:
+          lost: {class: nowhere.Model}
+          odd: {class: sklearn.svm.SVC, params: {kernal: rbf}}
+          bad: {class: sklearn.svm.SVC, params: {C: -1}}
+          line: {class: sklearn.linear_model.LinearRegression}
+        studies:
+          s:
+            datasets: [gone, aimless, small, typo, glas2]
+            preprocessings: [standard, standrd]
+            methods: [lost, odd, bad, line, svc, cws-en]
+            metrics: [log_loss, acuracy]
+        """,
+    )
+    for expected in (
+        "datasets.gone: dd.csv: unknown file 'dd.csv'. Did you mean 'd.csv'?",
+        "unknown column 'lable'. Did you mean 'label'? There are: 'u', 'v', 'w', 'label'.",
+        "the class 'lone' has 1 row",
+        "datasets.typo: unknown key 'postive'. Did you mean 'positive'?",
+        "nowhere.Model cannot be imported",
+        "unknown parameter 'kernal'. Did you mean 'kernel'?",
+        "The 'C' parameter of SVC must be",
+        "LinearRegression is not a classifier",
+        "log_loss needs predict_proba, which SVC does not offer",
+        "studies.s.datasets: unknown dataset 'glas2'. Did you mean 'glass2'?",
+        *(f"Did you mean {name!r}?" for name in ("standard", "cws-enc", "accuracy")),
+    ):
+        assert expected in told
+
+
+BASE = "datasets: {d: {path: d.csv}}\nstudies: {s: {datasets: [d], methods: [m], %s}}\nmethods: {m: {class: sklearn.svm.SVC, %s}}"
+WIDE = {key: list(range(1, 41)) for key in ("C", "degree", "coef0")}
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (BASE % ("cv: {repeats: 2, shuffle: false}", ""), "studies.s.cv: repeats without shuffle"),
+        (BASE % ("cv: {folds: 1}", ""), "studies.s.cv.folds: Input should be greater"),
+        (BASE % ("cv: {groups: who}", ""), "unknown column 'who'"),
+        (BASE % ("cv: {groups: label, folds: 2}", ""), "unknown column 'label'"),
+        (BASE % ("cv: {folds: 10, repeats: 999999}", ""), "the limit is 2,000,000"),
+        (BASE % ("exclude: [{method: n}]", ""), "unknown method of this study 'n'"),
+        (BASE % ("compare: {control: n}", ""), "compare.control: unknown method"),
+        (BASE % ("", "tune: {space: {C: [1]}}"), "methods.m.tune.metric: Field required"),
+        (BASE % ("", "tune: {space: {c: [1]}, metric: f1}"), "unknown parameter 'c'. Did you mean 'C'?"),
+        (BASE % ("", f"grid: {WIDE}"), "64,000 methods; the limit is 1,000"),
+        (BASE % ("", f"tune: {{space: {WIDE}, metric: f1}}"), "64,000 candidates; the limit is 10,000"),
+        (BASE % ("", "") + "\nsead: 1", "Did you mean 'seed'?"),
+        (BASE % ("", "") + "\nmethods: {}", "the key 'methods' is repeated"),
+        (BASE % ("preprocessings: [p]", "") + "\npreprocessings: {p: [p]}", "contains itself"),
+        ("studies: &a {s: *a}", "an alias within itself"),
+        ("studies: [", "not valid YAML"),
+    ],
+)
+def test_a_mistake_says_where_it_is(plan, text, message):
+    assert message in problems(plan, text)
+
+
+def test_a_class_smaller_than_the_folds_is_a_warning(plan):
+    blobs(0).assign(label=["a"] * 57 + ["b"] * 3).to_csv("d.csv", index=False)
+    (warning,) = check(plan(BASE % ("", "")).studies, [])
+    assert "the class 'b' has 3 rows" in warning
+
+
+def test_too_wide_a_one_hot_encoding_is_refused_before_any_fit(plan):
+    blobs(0, 21_000).to_csv("d.csv", index=False)
+    text = (
+        BASE % ("preprocessings: [hot]", "")
+        + "\npreprocessings: {hot: {class: sklearn.preprocessing.OneHotEncoder}}"
+    )
+    assert "the limit is 20,000" in problems(plan, text)
+
+
+def test_yaml_words_stay_names_and_numbers_stay_numbers(plan):
+    (study,) = plan(
+        """
+        datasets: {no: {path: d.csv, positive: yes, merge: {on: [no]}}}
+        methods:
+          null: {class: sklearn.svm.SVC, params: {C: 1e-3, shrinking: no, class_weight: {0: 2}, random_state: null}}
+        studies: {2024: {datasets: [no], methods: [null], seed: 9}}
+        """
+    ).studies
+    (group,) = study.groups
+    assert (study.name, *group.names, group.sample.dataset.positive) == ("2024", "no", "none", "null", "yes")
+    model = build_steps(group.pipeline)[0]
+    assert (model.C, model.shrinking, model.class_weight, model.random_state) == (0.001, False, {0: 2}, 9)
+
+
+def test_grids_globs_collections_and_nested_estimators(plan):
+    blobs(1).to_csv("e.csv", index=False)
+    (study,) = plan(
+        """
+        seed: 4
+        datasets: {all: {path: "*.csv"}}
+        methods:
+          bag:
+            class: sklearn.ensemble.BaggingClassifier
+            params: {estimator: {class: sklearn.tree.DecisionTreeClassifier}, random_state: 1}
+            grid: {estimator__max_depth: [2, null]}
+        studies:
+          s: {datasets: [all, {name: all, cv: {holdout: 0.5}}], methods: [bag, baselines], exclude: [{method: baselines}]}
+        """
+    ).studies
+    assert [group.label for group in study.groups] == [
+        f"{dataset} / none / bag[estimator__max_depth={depth}]" for dataset in "de" for depth in (2, "null")
+    ]
+    model = build_steps(study.groups[0].pipeline)[0]
+    assert (model.random_state, model.estimator.random_state, model.estimator.max_depth) == (1, 4, 2)
+    assert len(study.pipelines) == 7 and study.samples[0].n_folds == 1
+
+
+def test_code_is_fingerprinted_by_meaning():
+    plain = source_digest(b"def f(x):\n    return f'{x}!', x + 1\n")
+    assert plain == source_digest(b'"""Doc."""\n\ndef f( x ):  # why\n  "More."\n  return (f"{x}!", x+1)\n')
+    assert plain != source_digest(b"def f(x):\n    return f'{x}!', x + 1.0\n")
+    assert (
+        plain == "340246f440bf65ad9c144b72"
+    )  # the same on every Python version, or stored cells would be lost
+
+
+@pytest.mark.parametrize(
+    "name", ["../up", "a/b", "a b", "..", "/", "", "x" * 999, "语" * 200, "a\0", "index.html"]
+)
+def test_any_name_is_one_safe_part_of_a_path(name, tmp_path):
+    (tmp_path / path_name(name)).mkdir()
+    assert len(list(tmp_path.iterdir())) == 1 and path_name(name) not in (name, path_name(name + " "))

@@ -1,0 +1,54 @@
+import ast
+import subprocess
+import sys
+
+import pytest
+from projects import ROOT
+
+PACKAGE = ROOT / "src/foldwise"
+LAYERS = [
+    {"__main__"},
+    {"cli"},
+    {"workflow"},
+    {"reports", "tracking"},
+    {"execution"},
+    {"results"},
+    {"study"},
+    {"datasets"},
+    {"stats"},
+    {"estimators"},
+    {"catalogue"},
+    {"settings"},
+    {"errors", "files", "__init__"},
+]
+DEPTH = {name: depth for depth, layer in enumerate(LAYERS) for name in layer}
+MODULES = [path.relative_to(PACKAGE) for path in PACKAGE.rglob("*.py") if "template" not in path.parts]
+
+
+def imports(module):
+    for node in ast.walk(ast.parse((PACKAGE / module).read_text())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name.split(".") for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield from ([*node.module.split("."), alias.name] for alias in node.names)
+
+
+@pytest.mark.parametrize("module", MODULES, ids=str)
+def test_imports_run_downwards(module):
+    own = module.parts[0].removesuffix(".py")
+    for top, *rest in imports(module):
+        assert top != "mlflow" or own == "tracking"
+        if top == "foldwise" and rest[0] != own:
+            assert DEPTH.get(rest[0], DEPTH["__init__"]) > DEPTH[own] and own != "estimators"
+
+
+def test_building_the_dag_imports_nothing_heavy(tmp_path):
+    code = f"""
+import sys, pathlib
+from foldwise.study.plan import load_plan
+from foldwise.results.survey import survey
+import foldwise.cli, foldwise.workflow.schedule, foldwise.workflow.upkeep, foldwise.execution.pool
+assert len(survey(load_plan([pathlib.Path({str(ROOT / "config.yaml")!r})]).studies).pending) > 3450
+print(sorted({{"sklearn", "pandas", "mlflow", "numpy", "numba"}} & set(sys.modules)))
+"""
+    assert subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True) == "[]\n"

@@ -1,0 +1,76 @@
+import os
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+from projects import ROOT
+
+
+@pytest.fixture
+def empty(project):
+    shutil.rmtree(project.folder)
+    project.folder.mkdir()
+    project.config = None
+    return project
+
+
+def test_from_init_to_a_saved_model(empty, tmp_path):
+    empty.foldwise("init")
+    empty.write(
+        "config.yaml",
+        (empty / "config.yaml")
+        .read_text()
+        .replace("repeats: 2", "repeats: 1")
+        .replace("folds: 5", "folds: 2"),
+    )
+    assert "kept  config.yaml" in empty.foldwise("init")
+    assert "column 'customer' looks like an id" in empty.foldwise("inspect", "data/churn.csv")
+    assert "12 cells, 0 failed" in empty.foldwise("run")
+    uri = re.search(r'"(models:.*)"', empty.foldwise("fit", "churn", "--method", "mine"))[1]
+    (empty / "my_model.py").unlink()  # the model carries its code
+    agreement = empty.python(
+        f"""
+        import mlflow, pandas as pd
+        rows = pd.read_csv("data/churn.csv")
+        raw = rows.drop(columns="left").iloc[:, ::-1].assign(plan=rows["plan"].str.upper())
+        model = mlflow.pyfunc.load_model("{uri}")
+        assert (model.predict(raw) == model.predict(rows)).all()
+        tuned = mlflow.search_runs(experiment_names=["churn"], filter_string="params.method = 'forest'")
+        assert set(tuned["params.tuned.max_depth"]) <= {{"3", "null"}} and len(tuned) == 2
+        print((model.predict(raw) == rows["left"]).mean())
+        """
+    )
+    assert float(agreement.split()[-1]) > 0.7
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("way", ["wheel", "git"])
+def test_an_installed_copy_works_and_an_upgrade_reaches_old_folders(empty, tmp_path, way):
+    source, site = tmp_path / "source", tmp_path / "site"
+    tracked = subprocess.check_output(["git", "ls-files", "-co", "--exclude-standard"], cwd=ROOT, text=True)
+    for name in tracked.splitlines():
+        (source / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(ROOT / name, source / name, follow_symlinks=False)
+    git = ["git", "-C", source, "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+
+    def install():
+        for command in (["init", "-q"], ["add", "."], ["commit", "-qm", "version"]):
+            subprocess.run([*git, *command], check=True)
+        pip, package = [sys.executable, "-m", "pip", "-q"], f"git+{source.as_uri()}"
+        if way == "wheel":
+            subprocess.run([*pip, "wheel", "--no-deps", "-w", tmp_path, source], check=True)
+            package = next(tmp_path.glob("*.whl"))
+        subprocess.run([*pip, "install", "--no-deps", "--upgrade", "--target", site, package], check=True)
+
+    install()
+    empty.environment["PYTHONPATH"] = os.fspath(site)
+    assert str(site) in empty.python("import foldwise; print(foldwise.__file__)")
+    empty.foldwise("init")
+    assert "60 cells, 0 failed" in empty.snakemake()
+    with (source / "src/foldwise/workflow/rules/main.smk").open("a") as rules:
+        rules.write('\nprint("rules of the next version")\n')
+    install()
+    output = empty.snakemake()
+    assert "rules of the next version" in output and "60 cached, 0 to run" in output
