@@ -108,7 +108,8 @@ def test_order_and_direction_change_no_p_value(test):
     pd.testing.assert_frame_equal(
         lower[["p_adjusted", "wins", "verdict"]], forward[["p_adjusted", "wins", "verdict"]]
     )
-    assert mean_ranks(-means, Design(higher_is_better=False)).index[0] == "D"
+    expected = (-means).rank(axis=1).mean().sort_values()
+    pd.testing.assert_series_equal(mean_ranks(-means, Design(higher_is_better=False)), expected)
 
 
 def test_no_bar_spans_a_pair_that_differs():

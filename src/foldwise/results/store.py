@@ -57,7 +57,9 @@ def _verified(path: str) -> tuple[Stamp, bytes] | None:
         return None
     if len(fields) > 1 and fields[0] == MAGIC and fields[1].isdigit() and int(fields[1]) > FORMAT_VERSION:
         raise FoldwiseError(f"{path} was written by a newer foldwise. Upgrade to read it.")
-    if len(fields) != 4 or fields[0] != MAGIC or fields[3] != _checksum(fields[2], body):
+    if len(fields) != 4 or fields[:2] != [MAGIC, b"%d" % FORMAT_VERSION]:
+        return None
+    if fields[3] != _checksum(fields[2], body):
         return None
     return Stamp(fields[2].decode(), fields[3].decode()), body
 
