@@ -158,7 +158,10 @@ def test_keel_declares_its_output(read):
 
 
 def test_sparse_arff_with_quoted_nominals(read):
-    header = "@RELATION r\n@ATTRIBUTE 'a b' NUMERIC\n@ATTRIBUTE s {'p, q', \"r s\", None}\n@ATTRIBUTE c {0,1}\n@DATA\n"
+    header = (
+        "@RELATION r\n@ATTRIBUTE 'a b' NUMERIC\n@ATTRIBUTE s {'p, q', \"r s\", "
+        "None}\n@ATTRIBUTE c {0,1}\n@DATA\n"
+    )
     data = read(header + "{0 2.5, 2 1}\n% remark\n{1 'r s'}\n{1 None}\n")
     assert data.X.to_dict("list") == {
         "a b": [2.5, 0, 0],

@@ -57,7 +57,8 @@ def test_the_latex_compiles_and_shows_names_as_typed(awkward):
     figures = "\n\n".join(
         f"\\includegraphics[height=5cm]{{figures/{path.name}}}" for path in awkward.glob("figures/*.pdf")
     )
-    preamble = r"\documentclass{article}\usepackage[paperwidth=60cm]{geometry}\usepackage{booktabs,longtable,graphicx}"
+    preamble = r"\documentclass{article}\usepackage[paperwidth=60cm]{geometry}"
+    preamble += r"\usepackage{booktabs,longtable,graphicx}"
     used = " ".join(
         line.split("{")[1].rstrip("}") for line in (awkward / "macros.tex").read_text().splitlines()
     )

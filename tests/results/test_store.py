@@ -4,7 +4,10 @@ import pytest
 from foldwise.errors import FoldwiseError
 from foldwise.results.store import read_cell, read_stamp, write_cell
 
-VERSION_1 = b'foldwise-cell 1 ok 965d8d95\n{"fit_time": 0.5, "arrays": [["rows", "<i4", [2]]]}\n\x03\x00\x00\x00\n\x00\x00\x00'
+VERSION_1 = (
+    b'foldwise-cell 1 ok 965d8d95\n{"fit_time": 0.5, "arrays": [["rows", "<i4", '
+    b"[2]]]}\n\x03\x00\x00\x00\n\x00\x00\x00"
+)
 
 
 def test_format_1_is_written_and_read_byte_for_byte(tmp_path):

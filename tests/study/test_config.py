@@ -71,7 +71,10 @@ def test_every_problem_is_listed_at_once(plan):
         assert expected in told
 
 
-BASE = "datasets: {d: {path: d.csv}}\nstudies: {s: {datasets: [d], methods: [m], %s}}\nmethods: {m: {class: sklearn.svm.SVC, %s}}"
+BASE = (
+    "datasets: {d: {path: d.csv}}\nstudies: {s: {datasets: [d], methods: [m], %s}}\nmethods: {m: {class: "
+    "sklearn.svm.SVC, %s}}"
+)
 WIDE = {key: list(range(1, 41)) for key in ("C", "degree", "coef0")}
 
 
@@ -120,7 +123,9 @@ def test_yaml_words_stay_names_and_numbers_stay_numbers(plan):
         """
         datasets: {no: {path: d.csv, positive: yes, merge: {on: [no]}}}
         methods:
-          null: {class: sklearn.svm.SVC, params: {C: 1e-3, shrinking: no, class_weight: {0: 2}, random_state: null}}
+          null:
+            class: sklearn.svm.SVC
+            params: {C: 1e-3, shrinking: no, class_weight: {0: 2}, random_state: null}
         studies: {2024: {datasets: [no], methods: [null], seed: 9}}
         """
     ).studies
@@ -142,7 +147,10 @@ def test_grids_globs_collections_and_nested_estimators(plan):
             params: {estimator: {class: sklearn.tree.DecisionTreeClassifier}, random_state: 1}
             grid: {estimator__max_depth: [2, null]}
         studies:
-          s: {datasets: [all, {name: all, cv: {holdout: 0.5}}], methods: [bag, baselines], exclude: [{method: baselines}]}
+          s:
+            datasets: [all, {name: all, cv: {holdout: 0.5}}]
+            methods: [bag, baselines]
+            exclude: [{method: baselines}]
         """
     ).studies
     assert [group.label for group in study.groups] == [

@@ -94,7 +94,10 @@ def test_a_damaged_cell_is_refitted_and_gc_keeps_every_config(project):
     assert cell.exists() and project.fits() == {}
     assert refitted(project, "the cell file is damaged") == {"a": 1} and project.table().equals(scores)
 
-    other = "tracking: {enabled: false}\ndatasets: {one: {path: one.csv}}\nstudies: {o: {datasets: [one], methods: [svc]}}"
+    other = (
+        "tracking: {enabled: false}\ndatasets: {one: {path: one.csv}}\nstudies: {o: {datasets: [one], "
+        "methods: [svc]}}"
+    )
     project.write("other.yaml", other)
     assert "5 cells: 0 cached" in project.snakemake("--configfile", "other.yaml")
     (cell.parent / "r7-f0.cell").write_bytes(cell.read_bytes())

@@ -24,7 +24,8 @@ MOST_LAYERS = 3
 
 def _too_large() -> FoldwiseError:
     return FoldwiseError(
-        f"it unpacks to more than the limit of {MAX_UNPACKED_BYTES >> 30} GiB, or {MAX_PACKING_RATIO} times its size."
+        f"it unpacks to more than the limit of {MAX_UNPACKED_BYTES >> 30} GiB, "
+        f"or {MAX_PACKING_RATIO} times its size."
     )
 
 

@@ -104,7 +104,7 @@ def step_names(pipeline: Pipeline) -> list[str]:
 
 
 def with_values(pipeline: Pipeline, values: dict[str, Any]) -> list[dict[str, Any]]:
-    """The steps with some parameters replaced. `step__name` is a preprocessing's; any other is the method's."""
+    """The steps with `values` set. `step__name` is a preprocessing's; any other is the method's."""
     names = step_names(pipeline)
     steps = [{**step, "params": dict(step["params"])} for step in pipeline.steps]
     for key, value in values.items():

@@ -59,7 +59,10 @@ def _method_problems(method: Any, pipeline: Pipeline, metrics: dict[str, Metric]
         if not any(hasattr(method, supplier) for supplier in suppliers):
             yield f"the metric {metric_name} needs {' or '.join(suppliers)}, which {name} does not offer."
         elif metric.needs != "labels" and pipeline.select != "fold" and metric_name in metrics:
-            yield f"the metric {metric_name} needs {metric.needs}, but `select: {pipeline.select}` keeps only labels."
+            yield (
+                f"the metric {metric_name} needs {metric.needs}, but `select: "
+                f"{pipeline.select}` keeps only labels."
+            )
 
 
 def _check_pipeline(pipeline: Pipeline, metrics: dict[str, Metric], problems: list[str]) -> None:
@@ -105,7 +108,8 @@ def small_classes(sample: Sample) -> list[str]:
                 raise FoldwiseError(f"{split.describe()} leaves fold {fold} with no test rows.")
             if (tested == sizes).any():
                 raise FoldwiseError(
-                    f"{named[(tested == sizes).argmax()]}, and under {split.describe()} a training fold has none."
+                    f"{named[(tested == sizes).argmax()]}, and under {split.describe()} a "
+                    "training fold has none."
                 )
             untested |= tested == 0
     return [
@@ -127,7 +131,8 @@ def _check_width(group: Group) -> None:
         }
         if sum(widths.values()) > MAX_OUTPUT_COLUMNS:
             raise FoldwiseError(
-                f"one-hot encoding gives {sum(widths.values()):,} columns, most from {max(widths, key=widths.__getitem__)!r}; "
+                f"one-hot encoding gives {sum(widths.values()):,} columns, "
+                f"most from {max(widths, key=widths.__getitem__)!r}; "
                 f"the limit is {MAX_OUTPUT_COLUMNS:,}."
             )
 

@@ -143,7 +143,7 @@ def from_side_of(pairs: pd.DataFrame, name: str) -> pd.DataFrame:
 
 
 def _control_pairs(evidence: Evidence) -> Pairs | None:
-    """A control that names only a method meets the other methods under each preprocessing, and the reverse."""
+    """A control that names only a method meets the others under each preprocessing, and the reverse."""
     if evidence.compare.control is None:
         return None
     controls, pipelines = evidence.matching(evidence.compare.control), evidence.pipelines

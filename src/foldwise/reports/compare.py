@@ -87,7 +87,8 @@ def compare_table(
     }
     if ratios and not test_share:
         notes.append(
-            "Tests within a dataset take its folds to be k-fold cross-validation. If they are not, pass --test-share."
+            "Tests within a dataset take its folds to be k-fold cross-validation. If they are not, "
+            "pass --test-share."
         )
     evidence = Evidence(
         path.stem, scores, {name: _metric(name, directions, notes) for name in names}, compare, ratios
@@ -104,6 +105,9 @@ def compare_table(
         *([Section("Overview", overview)] if overview else []),
         Section("Protocol", [Text(protocol)]),
     ]
-    subtitle = f"{counted(len(evidence.families), 'dataset')}, {counted(len(evidence.pipelines), 'pipeline')}, from {path.name}"
+    subtitle = (
+        f"{counted(len(evidence.families), 'dataset')}, {counted(len(evidence.pipelines), 'pipeline')}, "
+        f"from {path.name}"
+    )
     write_report(out, subtitle, parts, analyses, protocol, {"scores.csv": scores})
     return [*assumed, *found]

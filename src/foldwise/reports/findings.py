@@ -43,12 +43,18 @@ def _support(pair: Any, view: View) -> str:
     size = f"mean difference {number(pair.mean_difference, True)}{interval}"
     if view.single_dataset:
         return f"({size}; {p_is(pair.p_adjusted)})."
-    told = f"({counted(pair.wins, 'win')}, {counted(pair.ties, 'tie')}, {counted(pair.losses, 'loss', 'losses')}; {size}; {p_is(pair.p_adjusted)})."
+    told = (
+        f"({counted(pair.wins, 'win')}, {counted(pair.ties, 'tie')}, "
+        f"{counted(pair.losses, 'loss', 'losses')}; {size}; {p_is(pair.p_adjusted)})."
+    )
     if not pair.verdict:
         return told
     if pair.n_families < pair.n_datasets:
         holds = "holds" if pair.family_verdict == pair.verdict else "does not hold"
-        told += f" It {holds} on the means of the {counted(pair.n_families, 'family', 'families')} ({p_is(pair.p_by_family)})."
+        told += (
+            f" It {holds} on the means of the {counted(pair.n_families, 'family', 'families')} "
+            f"({p_is(pair.p_by_family)})."
+        )
     return told + (
         f" It is lost by dropping any one of: {joined(pair.needs, 4)}."
         if pair.needs
@@ -73,7 +79,10 @@ def too_few(view: View) -> str | None:
         needed = fewest_to_reject(design.alpha, n_tests if design.corrected else 1)
     over = f" over {counted(n_tests, 'pair')}" if n_tests > 1 else ""
     if n < needed:
-        return f"Too few datasets: with {n}, {test_in_words(view)}{over} can never reject at {design.alpha:g}. It needs {needed}."
+        return (
+            f"Too few datasets: with {n}, {test_in_words(view)}{over} can never reject at {design.alpha:g}. "
+            f"It needs {needed}."
+        )
     if n_families < needed:
         return f"Too few families: on {n_families}, the test{over} can never reject. It needs {needed}."
     return None

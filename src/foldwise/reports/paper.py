@@ -71,16 +71,23 @@ def tests_paragraph(analyses: dict[str, MetricAnalysis]) -> str:
         else "averaged over the folds of each dataset"
     )
     scope = "each against the control" if view.declared is not None else "all pairs"
-    told = f"We report {metrics}, {how}. Pipelines ({scope}) were compared by {test_in_words(view)}, two-sided, at a level of {alpha:g}"
+    told = (
+        f"We report {metrics}, {how}. Pipelines ({scope}) were compared by {test_in_words(view)}, "
+        f"two-sided, at a level of {alpha:g}"
+    )
     if view.single_dataset:
         return told + "."
     told += ", with datasets as the unit" + (
         ", beside a Friedman test with the Iman-Davenport statistic." if view.friedman else "."
     )
     if evidence.compare.contrasts:
-        told += f" The declared contrasts ({joined(c.name for c in evidence.compare.contrasts)}) were tested as a family of their own."
+        told += (
+            f" The declared contrasts ({joined(c.name for c in evidence.compare.contrasts)}) were tested as "
+            "a family of their own."
+        )
     return told + (
-        f" Each test was repeated on the means of the {counted(evidence.families.nunique(), 'family', 'families')} of datasets "
+        " Each test was repeated on the means of the "
+        f"{counted(evidence.families.nunique(), 'family', 'families')} of datasets "
         "and with each dataset left out; intervals come from a percentile bootstrap over families."
     )
 
@@ -96,7 +103,8 @@ def design_paragraph(study: Study) -> str:
         [split if len(splits) == 1 else f"{split} ({joined(names)})" for split, names in splits.items()], 99
     )
     told = [
-        f"We evaluated {counted(len(pipelines), 'pipeline')} on {counted(sum(map(len, splits.values())), 'dataset')} by {how}.",
+        f"We evaluated {counted(len(pipelines), 'pipeline')} on "
+        f"{counted(sum(map(len, splits.values())), 'dataset')} by {how}.",
         "All pipelines saw the same folds, and every step was fitted on the training rows alone.",
         f"The seed {study.samples[0].seed} decided the splits and every unset random state.",
     ]
@@ -105,11 +113,13 @@ def design_paragraph(study: Study) -> str:
         if tune := pipeline.tune:
             search = f"{tune.n_iter} random draws from" if tune.n_iter else "a grid search over"
             told.append(
-                f"{name} was tuned inside each training fold for {tune.metric.title or tune.metric_name}, by {search} {shown(tune.space)} with {tune.cv.describe()}."
+                f"{name} was tuned inside each training fold for {tune.metric.title or tune.metric_name}, "
+                f"by {search} {shown(tune.space)} with {tune.cv.describe()}."
             )
         if pipeline.select == "dataset":
             told.append(
-                f"As an exception, {name} chose one setting per dataset from the mean training score of all folds, so a fold's test labels could affect the choice through the other folds."
+                f"As an exception, {name} chose one setting per dataset from the mean training score of all "
+                "folds, so a fold's test labels could affect the choice through the other folds."
             )
     if not any(pipeline.tune for pipeline in methods.values()):
         told.append("No nested hyperparameter search was used.")

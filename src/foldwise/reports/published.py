@@ -63,7 +63,8 @@ def _ranks(published: PublishedRanks, analyses: dict[str, MetricAnalysis]) -> tu
         if None in labels:
             return [], [
                 Text(
-                    f"{published.title} is not shown: this study does not have each of its methods exactly once."
+                    f"{published.title} is not shown: this study does not have each of its "
+                    "methods exactly once."
                 )
             ]
         design = replace(
@@ -79,10 +80,14 @@ def _ranks(published: PublishedRanks, analyses: dict[str, MetricAnalysis]) -> tu
         claimed += sum(len(entry.beats) for entry in entries)
     if not rows:
         return [], []
-    caption = f"{published.title}: mean ranks ({published.best} is best), and who beats whom by the publication's test: {test_in_words(view)}, at {published.alpha:g}."
+    caption = (
+        f"{published.title}: mean ranks ({published.best} is best), "
+        f"and who beats whom by the publication's test: {test_in_words(view)}, at {published.alpha:g}."
+    )
     header = ["metric", "method", "published rank", "our rank", "published: beats", "ours: beats"]
     verdict = Text(
-        f"By the publication's own test, {confirmed} of the {counted(claimed, 'win')} in its {published.title} hold here.",
+        f"By the publication's own test, {confirmed} of the {counted(claimed, 'win')} in its "
+        f"{published.title} hold here.",
         sorted(differences),
         lead=True,
     )
@@ -152,7 +157,8 @@ def _table(
     for name, found in pd.DataFrame(gaps, columns=["name", "gap", "where"]).groupby("name", sort=False):
         worst = found.loc[found["gap"].idxmax()]
         yield Text(
-            f"Over {counted(len(found), 'row')}, our {evidence.title_of(name)} differs from the published one by "
+            f"Over {counted(len(found), 'row')}, our {evidence.title_of(name)} differs from "
+            "the published one by "
             f"{found['gap'].mean():.4f} on average, and at most by {worst['gap']:.4f} ({worst['where']})."
         )
 
@@ -183,6 +189,7 @@ def beside_published(
     for position, table in enumerate(published.tables, start=1):
         blocks += _table(position, table, evidence, analyses, labelled)
     source = Text(
-        f"Published figures are from: {published.source}. They are shown as published; ours are computed from this study's cells."
+        f"Published figures are from: {published.source}. They are shown as published; "
+        "ours are computed from this study's cells."
     )
     return verdicts, Section("Beside the published results", [source, *blocks])

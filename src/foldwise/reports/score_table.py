@@ -132,7 +132,8 @@ def read_scores(path: Path, options: ReadOptions) -> tuple[pd.DataFrame, list[st
     if (repeated := table.duplicated(_KEYS)).any():
         first = table[repeated].iloc[0]
         raise FoldwiseError(
-            f"{first['method']!r} has more than one {first['metric']} on {first['dataset']!r}. Add a fold or repeat column to tell them apart."
+            f"{first['method']!r} has more than one {first['metric']} on {first['dataset']!r}. "
+            "Add a fold or repeat column to tell them apart."
         )
     family = (
         table["family"].where(table["family"] != "", table["dataset"])

@@ -26,14 +26,16 @@ def omissions(analyses: dict[str, MetricAnalysis]) -> list[Block]:
         ]
         if len(view.block) < len(view.means):
             sentences.append(
-                f"Ranks use {len(view.block)} of {len(view.means)} datasets: not {joined(view.means.index.difference(view.block.index), 30)}."
+                f"Ranks use {len(view.block)} of {len(view.means)} datasets: "
+                f"not {joined(view.means.index.difference(view.block.index), 30)}."
             )
         if unranked := view.order[len(view.ranks) :]:
             sentences.append(f"Not ranked, for lack of shared datasets: {joined(unranked, 30)}.")
         if len(undefined):
             where = joined((f"{dataset} ({n})" for dataset, n in undefined.items()), 30)
             sentences.append(
-                f"Means leave out {counted(undefined.sum(), 'fold')} on which the metric is undefined: {where}."
+                f"Means leave out {counted(undefined.sum(), 'fold')} on which the metric is undefined: "
+                f"{where}."
             )
         for sentence in sentences:
             told.setdefault(sentence, []).append(view.title)
@@ -49,13 +51,18 @@ def omissions(analyses: dict[str, MetricAnalysis]) -> list[Block]:
 def _omnibus(view: View) -> str:
     n, k = view.block.shape
     if view.single_dataset:
-        return f"There is one dataset, so no Friedman test: pairs are compared on its folds by {test_in_words(view)}."
+        return (
+            "There is one dataset, so no Friedman test: "
+            f"pairs are compared on its folds by {test_in_words(view)}."
+        )
     if not (found := view.friedman):
         why = f"only {k} {view.kind} are ranked" if k < 3 else "they share only one dataset"
         return f"There is no Friedman test, because {why}: pairs are compared by {test_in_words(view)}."
     return (
-        f"Friedman test on {counted(n, 'dataset')}: chi-square({k - 1}) = {found.chi_square:.2f}, {p_is(found.p_value)}. "
-        f"Iman-Davenport: F({k - 1}, {(k - 1) * (n - 1)}) = {found.f_statistic:.2f}, {p_is(found.f_p_value)}. "
+        f"Friedman test on {counted(n, 'dataset')}: chi-square({k - 1}) = {found.chi_square:.2f}, "
+        f"{p_is(found.p_value)}. "
+        f"Iman-Davenport: F({k - 1}, {(k - 1) * (n - 1)}) = {found.f_statistic:.2f}, "
+        f"{p_is(found.f_p_value)}. "
         + ("The ranks differ" if found.f_p_value < view.design.alpha else "That shows no difference in ranks")
         + f" at {view.design.alpha:g}."
     )
@@ -65,7 +72,10 @@ def _diagram(view: View) -> Figure:
     names = view.ranks.index
     bars, hidden = figures.rank_cliques(view)
     unshown = [f"{names[a]} and {names[b]}" for a, b in hidden]
-    caption = f"Mean ranks. A bar joins {view.kind} of which no two differ by {test_in_words(view)}, over all pairs."
+    caption = (
+        f"Mean ranks. A bar joins {view.kind} of which no two differ by {test_in_words(view)}, "
+        "over all pairs."
+    )
     if bars and view.ranks.round(2).duplicated().any():  # lines at one rank hide where a bar ends
         caption += f" From the top, the bars join: {'; '.join(f'{names[a]} to {names[b]}' for a, b in bars)}."
     caption += (
@@ -97,7 +107,10 @@ def _view_blocks(view: View) -> Iterator[Block]:
     if len(view.ranks):
         yield ranks_table(view)
     if several and view.kind == PIPELINES:
-        caption = "Mean difference of row and column, with the row's wins/ties/losses where there is room. A star marks a significant difference among all pairs. Blue is better."
+        caption = (
+            "Mean difference of row and column, with the row's wins/ties/losses where there is room. "
+            "A star marks a significant difference among all pairs. Blue is better."
+        )
         yield Figure(view.file_name("pairwise"), caption, partial(figures.pairwise_matrix, view))
     if len(view.pairs):
         yield pairs_table(view)

@@ -28,8 +28,8 @@ MOST_CONFUSION_CLASSES = 20
 def failure_lines(failures: pd.DataFrame) -> list[str]:
     """One line for each pipeline and kind of failure, with its first message."""
     return [
-        f"{preprocessing} / {method}: {counted(len(rows.drop_duplicates(CELL)), 'cell')} on {joined(rows['dataset'].unique(), 3)}. "
-        + rows["message"].iloc[0].partition("\n")[0][:400]
+        f"{preprocessing} / {method}: {counted(len(rows.drop_duplicates(CELL)), 'cell')} on "
+        f"{joined(rows['dataset'].unique(), 3)}. " + rows["message"].iloc[0].partition("\n")[0][:400]
         for (preprocessing, method, _), rows in failures.groupby(
             ["preprocessing", "method", "kind"], sort=False
         )
@@ -52,7 +52,10 @@ def failure_blocks(collected: Collected) -> Iterator[Block]:
             .head(MOST_TRACEBACKS)
         )
         for row in distinct.itertuples():
-            title = f"Traceback: {row.dataset} / {row.preprocessing} / {row.method}, repeat {row.repeat}, fold {row.fold}"
+            title = (
+                f"Traceback: {row.dataset} / {row.preprocessing} / {row.method}, repeat {row.repeat}, "
+                f"fold {row.fold}"
+            )
             yield Section(title, [Code(row.traceback)], folded=True)
     warned = (
         collected.warnings.groupby(["method", "message"], sort=False)["cells"]
@@ -72,8 +75,10 @@ def method_caveats(study: Study) -> Iterator[Block]:
     selects = {group.pipeline.method: group.pipeline.select for group in study.groups}
     if peeking := [name for name, select in selects.items() if select == "dataset"]:
         yield Text(
-            f'Exception to "nothing sees test rows": {joined(peeking)} chooses one setting per dataset from the mean training '
-            "score of all folds. Each fold's test rows are training rows of the others, so their labels touch that choice."
+            f'Exception to "nothing sees test rows": {joined(peeking)} chooses one setting per dataset '
+            "from the mean training "
+            "score of all folds. Each fold's test rows are training rows of the others, "
+            "so their labels touch that choice."
         )
     if sharing := [name for name, select in selects.items() if select != "fold"]:
         yield Text(
@@ -140,7 +145,10 @@ def _confusions(study: Study, view: View, collected: Collected) -> Iterator[Figu
             label: np.mean([shares(name, label)[:: step[name], :: step[name]] for name in binary], axis=0)
             for label in labels
         }
-        caption = f"Shares of each true class, averaged over the {len(binary)} two-class datasets. confusions.csv has every count."
+        caption = (
+            f"Shares of each true class, averaged over the {len(binary)} two-class datasets. "
+            "confusions.csv has every count."
+        )
         yield Figure(
             "confusion", caption, partial(figures.confusion_matrices, tables, ["negative", "positive"])
         )
@@ -149,7 +157,10 @@ def _confusions(study: Study, view: View, collected: Collected) -> Iterator[Figu
         :MOST_CONFUSION_DATASETS
     ]:
         tables = {label: shares(name, label) for label in labels[:5]}
-        caption = f"{name}: shares of each true class over all folds, for the best-ranked pipelines. confusions.csv has every count."
+        caption = (
+            f"{name}: shares of each true class over all folds, for the best-ranked pipelines. "
+            "confusions.csv has every count."
+        )
         yield Figure(
             f"confusion_{path_name(name)}",
             caption,
@@ -214,7 +225,10 @@ def behaviour_blocks(study: Study, view: View, collected: Collected) -> Iterator
     )
     order = list(view.ranks.index)
     quality, seconds = view.block[order].mean(), times.loc[view.block.index, order].mean()
-    caption = f"{capitalised(view.title)} against fit time, which includes preprocessing and tuning and comes from whichever machine ran each cell."
+    caption = (
+        f"{capitalised(view.title)} against fit time, which includes preprocessing and tuning and comes "
+        "from whichever machine ran each cell."
+    )
     yield Figure(
         "quality_against_time", caption, partial(figures.quality_against_time, quality, seconds, view.title)
     )

@@ -43,7 +43,10 @@ def ranks_table(view: View) -> Table:
         ]
         for name in order
     ]
-    caption = f"{capitalised(view.title)}: mean rank (1 is best) and mean over {counted(len(view.block), 'shared dataset')}, and which rows each is significantly better than."
+    caption = (
+        f"{capitalised(view.title)}: mean rank (1 is best) and mean over "
+        f"{counted(len(view.block), 'shared dataset')}, and which rows each is significantly better than."
+    )
     return Table(
         view.file_name("ranks"), caption, ["#", view.kind[:-1], "mean rank", "mean", "better than #"], rows
     )
@@ -81,7 +84,10 @@ def pairs_table(view: View) -> Table:
             "P(rope)",
             "P(B)",
         ]
-        caption += f" Intervals resample families. P(A), P(rope) and P(B) are Bayesian, with a rope of ±{view.design.rope:g}."
+        caption += (
+            " Intervals resample families. P(A), P(rope) and P(B) are Bayesian, "
+            f"with a rope of ±{view.design.rope:g}."
+        )
     rows, bold = [], set()
     for position, pair in enumerate(view.bayesian.itertuples()):
         counts = [str(pair.n_datasets), f"{pair.wins}/{pair.ties}/{pair.losses}"]
@@ -120,7 +126,10 @@ def datasets_table(view: View) -> Table:
         for dataset, own, sds in zip(means.index, means.to_numpy(), spread.to_numpy(), strict=True)
     ]
     best = np.argwhere(signed == np.fmax.reduce(signed, axis=1, keepdims=True))
-    caption = f"{capitalised(view.title)} per dataset: mean{' ± standard deviation over folds' if with_spread else ''}. Bold is the best mean."
+    caption = (
+        f"{capitalised(view.title)} per dataset: "
+        f"mean{' ± standard deviation over folds' if with_spread else ''}. Bold is the best mean."
+    )
     data = means.rename_axis(index="dataset").reset_index(allow_duplicates=True)
     return Table(
         view.file_name("datasets"),
@@ -149,7 +158,10 @@ def within_table(view: View) -> Table | None:
             beaten[dataset].append(loser)
     rows = [[dataset, best[dataset], ", ".join(losers) or "none"] for dataset, losers in beaten.items()]
     data = tested[["dataset", "a", "b", "mean_difference", "low", "high", "p_value", "p_adjusted"]]
-    caption = f"{capitalised(view.title)} within each dataset, by the corrected resampled t-test. The CSV file has every pair."
+    caption = (
+        f"{capitalised(view.title)} within each dataset, by the corrected resampled t-test. "
+        "The CSV file has every pair."
+    )
     return Table(
         view.file_name("within"),
         caption,

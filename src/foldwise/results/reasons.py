@@ -66,7 +66,10 @@ def _why(task: Task, old: Study | None) -> str:
     if old_sample.seed != sample.seed:
         return f"seed {old_sample.seed} -> {sample.seed}"
     if old_sample.key != sample.key:
-        return f"{sample.dataset.name}: {', '.join(_sample_changes(old_sample, sample)) or 'foldwise reads or splits it differently'}"
+        return (
+            f"{sample.dataset.name}: "
+            f"{', '.join(_sample_changes(old_sample, sample)) or 'foldwise reads or splits it differently'}"
+        )
     if old_pipeline.key != pipeline.key:
         return f"{pipeline.method}: {', '.join(_pipeline_changes(old_pipeline, pipeline))}"
     if pipeline.tune and old_sample.dataset.positive != sample.dataset.positive:

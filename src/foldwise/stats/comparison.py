@@ -158,7 +158,7 @@ def with_bayes(tested: pd.DataFrame, means: pd.DataFrame, design: Design) -> pd.
 
 
 def leads(means: pd.DataFrame, a: str, b: str, design: Design) -> np.ndarray:
-    """How far `a` is ahead on each dataset that both have. Sorted, so that seeded draws ignore their order."""
+    """How far `a` is ahead on each dataset that both have. Sorted, so seeded draws ignore the order."""
     ahead = design.sign * (means[a].to_numpy() - means[b].to_numpy())
     return np.sort(ahead[~np.isnan(ahead)])
 

@@ -41,7 +41,7 @@ def tracking_state(tracking: Tracking, report_state: str | None) -> str:
 
 
 def is_synced(study_name: str, tracking: Tracking, report_state: str | None) -> bool:
-    """Only a local database can be asked cheaply. A server is synced on every run, which adds no duplicates."""
+    """Only a local database can be asked cheaply. A server is synced on every run."""
     record: Any = read_record(record_path(study_name, "tracking"))
     database = database_file(tracking_uri(tracking))
     if not record or record["state"] != tracking_state(tracking, report_state) or not database:

@@ -129,7 +129,7 @@ def log_group(
         name = f"{group.label} / repeat {outcome.repeat} fold {outcome.fold}"
         child = client.create_run(experiment_id, run_name=name, tags=child_tags).info.run_id
         own = {**_names(group), "repeat": outcome.repeat, "fold": outcome.fold}
-        own |= {f"tuned.{key}": value for key, value in outcome.about.get("tuned").items()}
+        own |= {f"tuned.{key}": value for key, value in outcome.about.get("tuned", {}).items()}
         log(client, child, own, [(key, value, 0) for key, value in values.items()])
         client.set_terminated(child, "FINISHED" if outcome.predictions else "FAILED")
     client.set_terminated(run_id, "FAILED" if errors or broken else "FINISHED")

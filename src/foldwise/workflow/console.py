@@ -75,7 +75,8 @@ def summary(studies: list[Study]) -> tuple[list[str], bool]:
     for study in studies:
         if record := last_report(study.name):
             lines += [
-                f"{study.name}: {record['cells']:,} cells, {record['failed_cells']:,} failed. {study.report_folder / 'index.html'}",
+                f"{study.name}: {record['cells']:,} cells, {record['failed_cells']:,} failed. "
+                f"{study.report_folder / 'index.html'}",
                 f"  {record['headline']}",
             ]
             lines += [f"  Failed: {line}" for line in record["failures"][:10]]

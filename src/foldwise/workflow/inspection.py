@@ -33,7 +33,8 @@ def _named_dataset(name: str, config: Path) -> Dataset:
     found = own_datasets(name, entry) if entry else catalogue_datasets()[name]
     if len(found) > 1:
         raise FoldwiseError(
-            f"{name} stands for {len(found)} datasets. Inspect one, such as {found[0].source.path or found[0].name}."
+            f"{name} stands for {len(found)} datasets. Inspect one, "
+            f"such as {found[0].source.path or found[0].name}."
         )
     return found[0]
 

@@ -130,7 +130,8 @@ class Run:
             self.workflow.scheduler.job_rate_limiter = None
         found = self.schedule.found
         self.console.say(
-            f"{len(found.stored) + len(found.pending):,} cells: {len(found.stored):,} cached, {len(found.pending):,} to run."
+            f"{len(found.stored) + len(found.pending):,} cells: {len(found.stored):,} cached, "
+            f"{len(found.pending):,} to run."
         )
 
     def _check(self, known_problems: list[str]) -> list[str]:

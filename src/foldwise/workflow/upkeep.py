@@ -80,7 +80,7 @@ def collect_garbage(confirm: Callable[[int, int], bool]) -> int:
 
 
 def fetch_data(plan: Plan, folder: Path | None) -> tuple[int, list[str]]:
-    """Download the plan's remote files, or take them from `folder`. Returns how many are cached, and the rest."""
+    """Download remote files, or take them from `folder`. Returns how many are cached, and the rest."""
     sources = {d.source.sha256: d.source for d in plan.datasets.values() if not d.source.path}
     if folder:
         built_in = {dataset.source.sha256 for found in catalogue_datasets().values() for dataset in found}

@@ -28,7 +28,8 @@ def _best(study: Study, groups: list[Group]) -> tuple[Group, str]:
     best = int((np.nanargmax if metric.direction == "higher" else np.nanargmin)(means))
     return (
         groups[best],
-        f"It has the best mean {name} of {len(groups)} ({means[best]:.3f}). Being the best of several, that score is optimistic.",
+        f"It has the best mean {name} of {len(groups)} ({means[best]:.3f}). Being the best of several, "
+        "that score is optimistic.",
     )
 
 

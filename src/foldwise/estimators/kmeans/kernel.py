@@ -36,6 +36,7 @@ TIE = 1e-9  # squared distances this close, relatively, are equal: the lower ind
 MAX_ITERATIONS = 10_000
 ROUNDOFF = 2.0**-24
 DRIFT_BUDGET = 128  # in roundoffs; a line of `dots` that may have drifted further is recomputed
+GRAM_LINE_COST = 10  # in columns recomputed; Gram lines come from far memory
 
 # No reference counting: the helpers allocate nothing, and counting cost more than their work.
 _helper = njit(_nrt=False, error_model="numpy", fastmath={"reassoc", "contract"}, forceinline=True)
@@ -87,7 +88,7 @@ def _apply_moves(rows: Rows, clusters: Clusters, scratch: Scratch, n_moves: int,
     n_touched = 0
     for cluster in range(k):
         n_touched += scratch.touched[cluster]
-    by_gram = rows.tiles.shape[1] > n_columns and 5 * n_moves < n_touched * (n_columns + 2)
+    by_gram = rows.tiles.shape[1] > n_columns and GRAM_LINE_COST * n_moves < n_touched * (n_columns + 2)
     n_stale = 0
     for cluster in range(k):
         if not scratch.touched[cluster]:
