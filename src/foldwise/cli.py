@@ -250,7 +250,8 @@ def _parser() -> argparse.ArgumentParser:
 
 def _split_off_snakemake_flags(words: list[str]) -> tuple[list[str], list[str]]:
     """A word after one of Snakemake's flags is that flag's value, not a study."""
-    ours, theirs, passing = words[:1], [], False
+    ours, passing = words[:1], False
+    theirs: list[str] = []
     for word in words[1:]:
         if word.startswith("-"):
             passing = word.partition("=")[0] not in (

@@ -68,7 +68,7 @@ class _Loader(yaml.SafeLoader):
 _Loader.add_implicit_resolver(
     _YAML + "float", re.compile(r"[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+$"), "-+.0123456789"
 )
-_Loader.add_constructor(_YAML + "timestamp", _Loader.construct_yaml_str)
+_Loader.add_constructor(_YAML + "timestamp", lambda _, node: node.value)
 
 
 def _keep_names_as_text(node: yaml.Node, keys: tuple[str, ...], budget: Iterator[int]) -> None:

@@ -17,7 +17,7 @@ LEAK_SAMPLE = 20_000
 def _describe(column: pd.Series) -> dict[str, Any]:
     categorical = isinstance(column.dtype, pd.CategoricalDtype)
     values = np.unique(column.cat.codes[column.notna()] if categorical else column.dropna())
-    about = {"kind": "categorical" if categorical else "numeric", "distinct": len(values)}
+    about: dict[str, Any] = {"kind": "categorical" if categorical else "numeric", "distinct": len(values)}
     about["missing"] = int(column.isna().sum())
     about["infinite"] = not categorical and bool(np.isinf(values).any())
     whole = categorical or bool((values == np.round(values)).all())

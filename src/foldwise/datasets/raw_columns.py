@@ -39,7 +39,7 @@ class RawColumns(TransformerMixin, BaseEstimator):
         options = ReadOptions(**{**self.options, "letter_case": "keep"})
         given = column if column.dtype.kind in "iuf" else column.astype("string")
         values, _ = typed_column(pa.chunked_array([pa.array(given)]), categorical, options.decimal, options)
-        if categorical:
+        if categorical and isinstance(values, pd.Categorical):
             by_case = (
                 {}
                 if self.options.get("letter_case") == "keep"

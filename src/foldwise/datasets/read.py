@@ -137,7 +137,7 @@ def read_data(path: Path, options: ReadOptions) -> Data:
         notes += [f"column {name!r}: {note}"] if note else []
     if problems:
         raise FoldwiseError("; ".join(problems))
-    labels = columns.pop(target)
+    labels: pd.Categorical = columns.pop(target)
     if not columns:
         raise FoldwiseError("no feature columns are left.")
     X, labelled = pd.DataFrame(columns, copy=False), labels.codes >= 0

@@ -101,7 +101,7 @@ def _days(texts: list[str], date_format: str | None) -> np.ndarray:
 
 def _one_spelling(labels: list[str | None], sizes: np.ndarray, letter_case: str | None) -> dict[str, str]:
     """For labels that differ only in letter case, the commonest spelling."""
-    spellings = defaultdict(list)
+    spellings: dict[str, list[str]] = defaultdict(list)
     for position in np.argsort(-sizes, kind="stable"):
         if (label := labels[position]) is not None and label not in spellings[label.casefold()]:
             spellings[label.casefold()].append(label)

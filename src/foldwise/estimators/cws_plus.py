@@ -164,7 +164,7 @@ class CWSPlusClassifier(PairwiseClassifier):
         """The weighted mean vote; with more than two classes, one column per class."""
         X = query_data(self, X)
         X = self.scaler_.transform(X)
-        margins = {
+        margins: dict[tuple[int, int], Any] = {
             pair: sum(weight * bag.score(X) for bag, weight in zip(bags, weights, strict=True))
             for pair, (bags, weights) in self.ensembles_.items()
         }

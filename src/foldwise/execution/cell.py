@@ -52,7 +52,7 @@ def labelled(sample: Sample) -> Labelled:
 
 def describe_steps(pipeline: Pipeline, steps: list[Any]) -> dict[str, str]:
     """Every step's class and parameters, defaults included."""
-    found = {}
+    found: dict[str, str] = {}
     for name, spec, step in zip(step_names(pipeline), pipeline.steps, steps, strict=True):
         values = step.get_params() if hasattr(step, "get_params") else spec["params"]
         found |= {f"{name}.{key}": str(value) for key, value in {"class": spec["class"], **values}.items()}
@@ -87,7 +87,7 @@ def _evaluate(
     steps, tuned = fit_pipeline(pipeline, train)
     fit_time = time.perf_counter() - started
     predictions, X = predict(steps, data.take(rows))
-    about = {
+    about: dict[str, Any] = {
         "n_train": len(train.codes),
         "fit_time": fit_time,
         "predict_time": predictions.predict_time,

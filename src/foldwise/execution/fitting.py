@@ -145,7 +145,8 @@ def fit_pipeline(
     pipeline: Pipeline, train: Labelled, fixed: dict[str, Any] | None = None
 ) -> tuple[list[Any], dict[str, Any]]:
     """The fitted steps, and what tuning chose."""
-    values, tuned = {}, {}
+    values: dict[str, Any] = {}
+    tuned = {}
     if pipeline.tune:
         values, inner_score = _search(pipeline, pipeline.tune, train)
         tuned = {

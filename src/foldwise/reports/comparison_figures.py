@@ -80,7 +80,8 @@ def _heat_map(
     for column, label in enumerate(columns):
         axes.text(column + 0.5, -0.06 / cell[1], label, va="bottom", **slant)
     bar = axes.inset_axes((1 + 0.15 / size[0], 1 - 1.8 / size[1], 0.12 / size[0], 1.8 / size[1]))
-    figure.colorbar(mesh, cax=bar, label=legend).solids.set_rasterized(False)
+    if solids := figure.colorbar(mesh, cax=bar, label=legend).solids:
+        solids.set_rasterized(False)
     return figure, axes
 
 

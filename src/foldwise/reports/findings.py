@@ -184,9 +184,9 @@ def conclusions(analyses: dict[str, MetricAnalysis]) -> dict[str, str]:
             for pair in view.pairs.itertuples():
                 answer = f"{pair.a if pair.verdict > 0 else pair.b} is better" if pair.verdict else ""
                 found[f"{where}: {' against '.join(sorted([pair.a, pair.b]))}"] = answer
-        if view := analysis.contrasts:
-            for name, (verdict, _) in contrast_sentences(view).items():
-                found[f"{view.title}: {name}"] = {
+        if contrasts := analysis.contrasts:
+            for name, (verdict, _) in contrast_sentences(contrasts).items():
+                found[f"{contrasts.title}: {name}"] = {
                     1: "the first side is better",
                     0: "",
                     -1: "the second side is better",

@@ -72,11 +72,9 @@ def _ranks(published: PublishedRanks, analyses: dict[str, MetricAnalysis]) -> tu
         )
         view = replace(view, means=view.means[labels], design=design, declared=None)
         own_rows, own_differences, own_confirmed = _rank_rows(view, entries, published)
-        rows, differences, confirmed = (
-            rows + own_rows,
-            differences + own_differences,
-            confirmed + own_confirmed,
-        )
+        rows += own_rows
+        differences += own_differences
+        confirmed += own_confirmed
         claimed += sum(len(entry.beats) for entry in entries)
     if not rows:
         return [], []

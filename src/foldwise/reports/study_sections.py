@@ -88,7 +88,8 @@ def method_caveats(study: Study) -> Iterator[Block]:
 
 def data_blocks(study: Study, collected: Collected) -> Iterator[Block]:
     datasets = {group.sample.dataset.name: group.sample.dataset for group in study.groups}
-    caveats, flagged, credits, rows = [], [], defaultdict(list), []
+    caveats, credits, rows = [], defaultdict(list), []
+    flagged: list[str] = []
     for name, dataset in datasets.items():
         about = collected.audits[name]
         caveats += [f"{name}: {caveat}" for caveat in (*dataset.caveats, *about["notes"])]

@@ -63,7 +63,8 @@ def write_report(
         "protocol.tex": latex(protocol) + "\n",
         "protocol.md": markdown(protocol) + "\n",
     }
-    downloads, files, images = list(texts), {}, {}
+    downloads, images = list(texts), {}
+    files: dict[str, bytes] = {}
     for block in _leaves(list(sections)):
         if isinstance(block, Table):
             forms = {"tex": block.as_latex(), "md": block.as_markdown(), "csv": block.as_csv()}

@@ -124,7 +124,8 @@ def _read_module(name: str) -> tuple[str, list[str]] | None:
 
 def code_behind(dotted_paths: Iterable[str]) -> Code:
     """The local modules that these names reach through imports, and the libraries that those use."""
-    modules, libraries, seen = {}, {}, set()
+    modules, libraries = {}, {}
+    seen: set[str] = set()
     queue = [*dotted_paths, *ALWAYS_COUNTED]
     while queue:
         parts = queue.pop().split(".")

@@ -15,7 +15,7 @@ from foldwise.study.code import code_behind, use_working_folder
 from foldwise.study.model import Pipeline, Plan, Sample, Study
 from foldwise.study.pipelines import AlreadyReported, Definitions
 from foldwise.study.published import Published
-from foldwise.study.schema import Compare, Config, DatasetEntry, Limits, Selector, StudyEntry
+from foldwise.study.schema import Compare, Config, DatasetEntry, Limits, MethodEntry, Selector, StudyEntry
 from foldwise.study.sources import catalogue_datasets, count_folds, own_datasets
 
 MAX_CELLS = 2_000_000
@@ -98,7 +98,8 @@ class _Resolver:
     def pipelines(
         self, entry: StudyEntry, seed: int, where: str, members: dict[str, list[str]]
     ) -> list[Pipeline]:
-        methods, preprocessings, pipelines = {}, [], []
+        methods: dict[str, MethodEntry] = {}
+        preprocessings, pipelines = [], []
         for name in entry.methods:
             members[name] = []
             with self.noting(f"{where}.methods"):

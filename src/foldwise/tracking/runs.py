@@ -99,7 +99,7 @@ def log_group(
             series[name].append((f"fold.{name}", value, step))
     # No mean over the folds that happened to survive.
     means = [
-        (name, np.mean([value for _, value, _ in steps]), 0)
+        (name, float(np.mean([value for _, value, _ in steps])), 0)
         for name, steps in series.items()
         if not errors and name not in broken
     ]

@@ -18,11 +18,11 @@ def _best(study: Study, groups: list[Group]) -> tuple[Group, str]:
         raise FoldwiseError(
             f"{study.name} has cells still to run. Run it first, or name a --method and --preprocessing."
         )
-    means = []
+    means: list[float] = []
     for group in groups:
         found = [scores(outcome.predictions, {name: metric})[name] for outcome in outcomes(group)]
         values = [score.value for score in found if score.status != "undefined"]
-        means.append(np.mean(values) if values else np.nan)
+        means.append(float(np.mean(values)) if values else np.nan)
     if np.isnan(means).all():
         raise FoldwiseError(f"No pipeline has a complete {name} on this dataset.")
     best = int((np.nanargmax if metric.direction == "higher" else np.nanargmin)(means))

@@ -39,7 +39,8 @@ DRIFT_BUDGET = 128  # in roundoffs; a line of `dots` that may have drifted furth
 GRAM_LINE_COST = 10  # in columns recomputed; Gram lines come from far memory
 
 # No reference counting: the helpers allocate nothing, and counting cost more than their work.
-_helper = njit(_nrt=False, error_model="numpy", fastmath={"reassoc", "contract"}, forceinline=True)
+_HELPER_OPTIONS: dict[str, Any] = {"_nrt": False, "forceinline": True, "fastmath": {"reassoc", "contract"}}
+_helper = njit(error_model="numpy", **_HELPER_OPTIONS)
 
 
 class Rows(NamedTuple):
