@@ -1,4 +1,5 @@
 import os
+import shutil
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -15,6 +16,14 @@ from projects import Project  # noqa: E402
 @pytest.fixture
 def project(tmp_path):
     return Project(tmp_path / "project")
+
+
+@pytest.fixture
+def empty(project):
+    shutil.rmtree(project.folder)
+    project.folder.mkdir()
+    project.config = None
+    return project
 
 
 @pytest.fixture

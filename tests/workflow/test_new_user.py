@@ -8,14 +8,6 @@ import pytest
 from projects import ROOT
 
 
-@pytest.fixture
-def empty(project):
-    shutil.rmtree(project.folder)
-    project.folder.mkdir()
-    project.config = None
-    return project
-
-
 def test_from_init_to_a_saved_model(empty, tmp_path):
     empty.foldwise("init")
     empty.write(
