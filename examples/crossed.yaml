@@ -5,5 +5,4 @@ studies:
     datasets: [keel-58]
     preprocessings: [standard, minmax, rank, modl-bin, modl-ci]
     methods: [cws-plus, cws-enc, cws, cmv, csa, svc, cws-enc-printed, baselines]
-    cv: {folds: 3}
     metrics: [balanced_accuracy, roc_auc]

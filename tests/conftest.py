@@ -48,7 +48,9 @@ def server():
             pass
 
     httpd = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-    httpd.answers, httpd.requests, httpd.url = {}, [], f"http://127.0.0.1:{httpd.server_port}"
+    httpd.answers = {}
+    httpd.requests = []
+    httpd.url = f"http://127.0.0.1:{httpd.server_port}"
     threading.Thread(target=httpd.serve_forever, kwargs={"poll_interval": 0.01}, daemon=True).start()
     yield httpd
     httpd.shutdown()

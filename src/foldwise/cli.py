@@ -13,6 +13,7 @@ from foldwise.workflow import DEFAULT_CONFIG
 if TYPE_CHECKING:
     from foldwise.study.model import Plan
 
+OWN_RUN_FLAGS = {"--config", "--configfile", "--cores", "--forget-only", "--help", "-h"}
 READ_FLAGS = {
     "member": "the file to read inside a zip",
     "sheet": "the sheet of a workbook",
@@ -217,7 +218,8 @@ def _parser() -> argparse.ArgumentParser:
         prog="foldwise", description="From one YAML file to the results section of a paper."
     )
     parser.add_argument("--version", action="version", version=f"foldwise {version('foldwise')}")
-    commands, flags = parser.add_subparsers(required=True, metavar="COMMAND"), {}
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    flags = {}
     for command in (init, run, plan, check, compare, inspect, fit, ui, retry, fetch, gc):
         flags[command] = commands.add_parser(
             command.__name__, help=command.__doc__, description=command.__doc__, allow_abbrev=False
@@ -254,14 +256,7 @@ def _split_off_snakemake_flags(words: list[str]) -> tuple[list[str], list[str]]:
     theirs: list[str] = []
     for word in words[1:]:
         if word.startswith("-"):
-            passing = word.partition("=")[0] not in (
-                "--config",
-                "--configfile",
-                "--cores",
-                "--forget-only",
-                "--help",
-                "-h",
-            )
+            passing = word.partition("=")[0] not in OWN_RUN_FLAGS
         (theirs if passing else ours).append(word)
     return ours, theirs
 

@@ -58,7 +58,8 @@ def test_equals_a_plain_statement_of_the_algorithm(model, statement):
 @pytest.mark.parametrize("seed", range(12))
 def test_clustering_agrees_with_scikit_learn(seed):
     rng = np.random.default_rng(seed)
-    rows, k = rng.normal(size=(rng.integers(8, 400), 4)), int(rng.integers(2, 6))
+    rows = rng.normal(size=(rng.integers(8, 400), 4))
+    k = int(rng.integers(2, 6))
     labels = kmeans_labels(rows, k, seed)
     theirs = KMeans(k, n_init=10, random_state=seed).fit(rows).labels_
     assert len(set(zip(labels, theirs, strict=True))) == k

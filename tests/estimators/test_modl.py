@@ -104,7 +104,8 @@ def test_missing_and_unseen_values():
 
 
 def test_outputs_and_their_names():
-    frame, labels = pd.DataFrame({"x": np.arange(20.0)}), ["a"] * 10 + ["b"] * 10
+    frame = pd.DataFrame({"x": np.arange(20.0)})
+    labels = ["a"] * 10 + ["b"] * 10
     binary = MODLEncoder().set_output(transform="pandas").fit(frame, labels)
     assert binary.transform(pd.DataFrame({"x": [9.5, 9.6]})).to_dict("list") == {
         "x_part0": [1, 0],

@@ -40,7 +40,8 @@ def test_sridhcr_refuses_too_many_rows():
 
 
 def test_weighted_lloyd_is_kmeans_on_stretched_columns():
-    X, weights = np.random.default_rng(0).normal(size=(200, 3)), np.array([1, 0.2, 0.01])
+    X = np.random.default_rng(0).normal(size=(200, 3))
+    weights = np.array([1, 0.2, 0.01])
     stretched = X * np.sqrt(weights)
     theirs = KMeans(4, init=stretched[:4], n_init=1, tol=0).fit(stretched)
     assert (weighted_lloyd(X.T.copy(), weights, X[:4].copy())[1] == theirs.labels_).all()

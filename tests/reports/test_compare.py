@@ -181,7 +181,8 @@ def test_too_few_datasets_and_two_methods(tmp_path):
 def test_one_dataset_gets_the_corrected_t_test(tmp_path):
     folds = wide(10, "AB")
     compare(tmp_path, long(folds).rename(columns={"dataset": "fold"}).assign(dataset="only"))
-    pair, gaps = pd.read_csv(tmp_path / "out/pairwise.csv").iloc[0], folds["A"] - folds["B"]
+    pair = pd.read_csv(tmp_path / "out/pairwise.csv").iloc[0]
+    gaps = folds["A"] - folds["B"]
     statistic = gaps.mean() / np.sqrt((1 / 10 + 1 / 9) * gaps.var())
     assert pair["test"] == "corrected-t" and pair["p_value"] == pytest.approx(
         2 * stats.t.sf(abs(statistic), 9)
@@ -205,10 +206,8 @@ def test_a_crossed_table_is_also_compared_by_each_factor(tmp_path):
 def test_the_published_scores_give_the_published_table(tmp_path):
     settings = {"test": "wilcoxon-ranks", "correction": "none"}
     compare_table(SHARED / "reference/cws-enc-published-scores.csv", tmp_path, settings, {}, None, OPTIONS)
-    ranks, pairs = (
-        pd.read_csv(tmp_path / "ranks.csv").set_index(["metric", "method"])["mean_rank"],
-        pd.read_csv(tmp_path / "pairwise.csv"),
-    )
+    ranks = pd.read_csv(tmp_path / "ranks.csv").set_index(["metric", "method"])["mean_rank"]
+    pairs = pd.read_csv(tmp_path / "pairwise.csv")
     for metric in ("balanced_accuracy", "recall"):
         published = catalogue.load("published/cws-enc")["ranks"]["metrics"][metric]
         assert [round(6 - ranks[metric, row["method"]], 3) for row in published] == [

@@ -39,7 +39,8 @@ def test_every_metric_equals_its_oracle(seed, n_classes, positive):
         "specificity": partial(specificity_score, **how),
         "g_mean": geometric_mean_score,
     }
-    hits, chances = np.eye(n_classes)[p.truth][:, p.judged], p.probabilities[:, p.judged]
+    hits = np.eye(n_classes)[p.truth][:, p.judged]
+    chances = p.probabilities[:, p.judged]
     expected = {name: oracle(p.truth, p.predicted) for name, oracle in on_labels.items()} | {
         "roc_auc": sk.roc_auc_score(hits, chances),
         "average_precision": sk.average_precision_score(hits, chances),

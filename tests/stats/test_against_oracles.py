@@ -65,7 +65,8 @@ def test_friedman_and_iman_davenport():
     )
     # The F statistic is a two-way analysis of variance on the ranks.
     ranks = means.rank(axis=1).to_numpy()
-    between, within = 20 * ranks.mean(axis=0).var() * 4, ((ranks - ranks.mean(axis=0)) ** 2).sum()
+    between = 20 * ranks.mean(axis=0).var() * 4
+    within = ((ranks - ranks.mean(axis=0)) ** 2).sum()
     assert found.f_statistic == pytest.approx((between / 3) / (within / 57))
     assert critical_difference(14, 4, 0.05) == pytest.approx(1.25, abs=0.005)  # Demšar (2006), section 3.2.2
 
@@ -102,7 +103,8 @@ def test_scores_equal_but_for_round_off_are_all_ties(test):
 @pytest.mark.parametrize("test", ["wilcoxon", "wilcoxon-ranks", "nemenyi"])
 def test_order_and_direction_change_no_p_value(test):
     means = table(2).round(2)
-    forward, backward = compared(means, test=test), compared(means.iloc[::-1, ::-1], test=test).swaplevel()
+    forward = compared(means, test=test)
+    backward = compared(means.iloc[::-1, ::-1], test=test).swaplevel()
     np.testing.assert_allclose(forward["p_adjusted"], backward.loc[forward.index, "p_adjusted"])
     lower = compared(-means, test=test, higher_is_better=False)
     pd.testing.assert_frame_equal(
@@ -119,7 +121,8 @@ def test_no_bar_spans_a_pair_that_differs():
 
 def test_a_claim_that_rests_on_one_family_is_shown_to():
     lead = np.r_[np.linspace(0.05, 0.06, 30), [-0.02, 0.01, -0.03, 0.015, -0.012]]
-    means, families = pd.DataFrame({"A": 0.7 + lead, "B": 0.7}), ["big"] * 30 + list("pqrst")
+    means = pd.DataFrame({"A": 0.7 + lead, "B": 0.7})
+    families = ["big"] * 30 + list("pqrst")
     found = compared(means, families).iloc[0]
     assert (found["verdict"], found["family_verdict"]) == (1, 0) and found["low"] < 0 < found["high"]
     assert found["p_by_family"] == pytest.approx(

@@ -50,7 +50,8 @@ def test_an_installed_copy_works_and_an_upgrade_reaches_old_folders(empty, tmp_p
     def install():
         for command in (["init", "-q"], ["add", "."], ["commit", "-qm", "version"]):
             subprocess.run([*git, *command], check=True)
-        pip, package = [sys.executable, "-m", "pip", "-q"], f"git+{source.as_uri()}"
+        pip = [sys.executable, "-m", "pip", "-q"]
+        package = f"git+{source.as_uri()}"
         if way == "wheel":
             subprocess.run([*pip, "wheel", "--no-deps", "-w", tmp_path, source], check=True)
             package = next(tmp_path.glob("*.whl"))

@@ -9,14 +9,8 @@ from projects import Project, counting, wait_until
 pytestmark = pytest.mark.slurm
 CLUSTER = [
     *("--profile", "profiles/slurm", "--slurm-status-command", "squeue", "--slurm-no-account"),
-    *(
-        "--slurm-init-seconds-before-status-checks",
-        "2",
-        "--seconds-between-status-checks",
-        "2",
-        "--latency-wait",
-        "5",
-    ),
+    *("--slurm-init-seconds-before-status-checks", "2", "--seconds-between-status-checks", "2"),
+    *("--latency-wait", "5"),
 ]
 
 

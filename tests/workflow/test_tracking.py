@@ -33,11 +33,9 @@ def test_runs_follow_the_config_the_folder_and_a_deleted_database(project):
     project.study |= {"datasets": ["one"], "methods": ["a", "bad"], "allow_failures": True}
     project.snakemake()
     client, first = runs(f"sqlite:///{project / 'mlflow.db'}")
-    good, bad, scores = (
-        first["one / none / a"],
-        first["one / none / bad"],
-        project.table().query("method == 'a'")["value"],
-    )
+    good = first["one / none / a"]
+    bad = first["one / none / bad"]
+    scores = project.table().query("method == 'a'")["value"]
     assert (
         good.data.metrics["accuracy"] == pytest.approx(scores.mean())
         and good.data.params["method.power"] == "2"

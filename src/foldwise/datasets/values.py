@@ -139,12 +139,14 @@ def convert(
     column: pa.ChunkedArray, categorical: bool, decimal: str | None, options: ReadOptions
 ) -> tuple[np.ndarray | pd.Categorical, str | None]:
     """The column's values, and a note if they are not simply as written."""
-    column, missing = pc.utf8_trim_whitespace(column).fill_null(""), MISSING | set(options.missing)
+    column = pc.utf8_trim_whitespace(column).fill_null("")
+    missing = MISSING | set(options.missing)
     points_group = decimal == "," and pc.any(pc.match_substring(column, ".")).as_py()
     if not categorical and not points_group and (numbers := _plain_numbers(column, missing)) is not None:
         return numbers, None
     encoded = column.combine_chunks().dictionary_encode()
-    texts, codes = encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
+    texts = encoded.dictionary.to_pylist()
+    codes = encoded.indices.to_numpy()
     given = [text for text in texts if text not in missing and not is_missing_number(text)]
     strays = [text for text in given if not is_value(text)]
     if given and not categorical and len(given) - len(strays) >= max(5, 4 * len(strays)) * bool(strays):

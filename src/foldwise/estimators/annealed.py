@@ -102,7 +102,8 @@ class AnnealedKMeansClassifier(ClassifierMixin, BaseEstimator):
     def fit(self, X: Any, y: Any) -> Self:
         self._validate_params()
         X, codes = training_data(self, X, y)
-        rng, n_classes = check_random_state(self.random_state), len(self.classes_)
+        rng = check_random_state(self.random_state)
+        n_classes = len(self.classes_)
         k = min(n_classes if self.n_clusters == "classes" else self.n_clusters, len(np.unique(X, axis=0)))
         origin = X.mean(axis=0)
         by_column = np.ascontiguousarray((X - origin).T)
@@ -131,7 +132,8 @@ class AnnealedKMeansClassifier(ClassifierMixin, BaseEstimator):
                 best = max(best, current, key=lambda state: state[0])
         self.train_purity_, self.feature_weights_, centres, labels = best
         filled, self.labels_ = np.unique(labels, return_inverse=True)
-        self.cluster_centers_, self.n_clusters_ = centres[filled] + origin, len(filled)
+        self.cluster_centers_ = centres[filled] + origin
+        self.n_clusters_ = len(filled)
         self.cluster_classes_ = self.classes_[count_table(labels, codes, k, n_classes)[filled].argmax(axis=1)]
         self.fit_summary_ = {"n_clusters": self.n_clusters_, "train_purity": self.train_purity_}
         return self

@@ -15,7 +15,9 @@ TOLERANCE = 1e-4
 
 def _seeds(X: np.ndarray, k: int, seed: int) -> np.ndarray:
     """Greedy k-means++ centres, as starts x k x columns."""
-    norms, trials, starts = (X**2).sum(axis=1), 2 + int(np.log(k)), np.arange(N_STARTS)
+    norms = (X**2).sum(axis=1)
+    trials = 2 + int(np.log(k))
+    starts = np.arange(N_STARTS)
     draws = np.random.RandomState(seed).random_sample((N_STARTS, 1 + (k - 1) * trials))
 
     def distances(rows: np.ndarray) -> np.ndarray:
@@ -39,7 +41,8 @@ def _membership(X: np.ndarray, centres: np.ndarray) -> tuple[np.ndarray, np.ndar
     scores = (-2 * centres.reshape(-1, X.shape[1]) @ X.T).reshape(*centres.shape[:2], -1)
     scores += (centres**2).sum(axis=2, keepdims=True)
     least = scores.min(axis=1)
-    members, taken = scores == least[:, None], np.zeros(least.shape, dtype=bool)
+    members = scores == least[:, None]
+    taken = np.zeros(least.shape, dtype=bool)
     for cluster in range(centres.shape[1]):  # a tie goes to the first
         members[:, cluster] &= ~taken
         taken |= members[:, cluster]
@@ -50,7 +53,9 @@ def kmeans_labels(rows: np.ndarray, k: int, seed: int) -> np.ndarray:
     if len(rows) > MOST_ROWS:
         return KMeans(k, n_init=N_STARTS, random_state=seed).fit(rows).labels_
     X = rows - rows.mean(axis=0)
-    centres, running, tolerance = _seeds(X, k, seed), np.arange(N_STARTS), TOLERANCE * X.var(axis=0).mean()
+    centres = _seeds(X, k, seed)
+    running = np.arange(N_STARTS)
+    tolerance = TOLERANCE * X.var(axis=0).mean()
     for _ in range(MAX_ITERATIONS):
         before = centres[running]
         members = _membership(X, before)[0].reshape(-1, len(X)).astype(float)

@@ -19,7 +19,9 @@ MAX_ROWS = 10_000  # the search holds the table of all pairwise distances
 def _pure_after_insertions(table: np.ndarray, stolen: np.ndarray) -> np.ndarray:
     """For each row as a new representative, the rows that would be in their cluster's majority."""
     _, n_classes, n = stolen.shape
-    pure, gained, majority = np.zeros(n, np.int32), np.zeros((n_classes, n), np.int32), np.zeros(n, np.int32)
+    pure = np.zeros(n, np.int32)
+    gained = np.zeros((n_classes, n), np.int32)
+    majority = np.zeros(n, np.int32)
     for cluster in range(len(table) + 1):
         majority.fill(0)
         for label in range(n_classes):
@@ -40,7 +42,8 @@ def _pure_after_insertions(table: np.ndarray, stolen: np.ndarray) -> np.ndarray:
 def _pure_after_deletions(table: np.ndarray, owners: np.ndarray, codes: np.ndarray) -> np.ndarray:
     """The same for deleting each representative: its rows go to their second nearest."""
     k, n_classes = table.shape
-    moved, pure = np.zeros((k, k, n_classes), np.int32), np.zeros(k, np.int64)
+    moved = np.zeros((k, k, n_classes), np.int32)
+    pure = np.zeros(k, np.int64)
     for row in range(len(codes)):
         moved[owners[0, row], owners[1, row], codes[row]] += 1
     for deleted in range(k):
@@ -85,7 +88,9 @@ def descend(
     """
     n, chosen = len(codes), list(start)
     stolen = np.zeros((len(chosen), n_classes, n), np.int32)
-    owners, gaps, n_offered = np.zeros((2, n), np.int64), np.full((2, n), np.inf), 0
+    owners = np.zeros((2, n), np.int64)
+    gaps = np.full((2, n), np.inf)
+    n_offered = 0
     counted_in, counted_gap = np.full(n, -1), np.zeros(n)
     while True:
         k = len(chosen)
@@ -101,7 +106,8 @@ def descend(
                 _count_thieves(stolen[owner, label], distances[row], gaps[0, row], 1)
                 counted_in[row], counted_gap[row] = owner, gaps[0, row]
         current = _fitness(sum([counts.max() for counts in table]), k, n, n_classes, beta)
-        inserted, deleted = _pure_after_insertions(table, stolen), _pure_after_deletions(table, owners, codes)
+        inserted = _pure_after_insertions(table, stolen)
+        deleted = _pure_after_deletions(table, owners, codes)
         by_insertion = _fitness(inserted.max(), k + 1, n, n_classes, beta)
         by_deletion = _fitness(deleted.max(), k - 1, n, n_classes, beta) if k > 1 else np.inf
         if min(by_insertion, by_deletion) > current - 1e-12:
@@ -171,7 +177,8 @@ class SRIDHCRClassifier(ClassifierMixin, BaseEstimator):
         X, codes = training_data(self, X, y)
         if len(X) > MAX_ROWS:
             raise ValueError(f"SRIDHCRClassifier takes at most {MAX_ROWS:,} rows; it was given {len(X):,}.")
-        rng, n_classes = check_random_state(self.random_state), len(self.classes_)
+        rng = check_random_state(self.random_state)
+        n_classes = len(self.classes_)
         distances = self._distances(X, X)
         sizes = rng.randint(n_classes + 1, 2 * n_classes + 1, size=self.n_restarts)
         descents = [

@@ -81,7 +81,8 @@ def _evaluate(
     task: Task, data: Labelled, in_test: np.ndarray
 ) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     pipeline, rows = task.group.pipeline, np.flatnonzero(in_test)
-    parameters, train = resolved_parameters(pipeline), data.take(np.flatnonzero(~in_test))
+    parameters = resolved_parameters(pipeline)
+    train = data.take(np.flatnonzero(~in_test))
     seed_global_generators(pipeline.seed)
     started = time.perf_counter()
     steps, tuned = fit_pipeline(pipeline, train)
@@ -131,7 +132,8 @@ def warm_up(task: Task) -> None:
 
 def run_cell(task: Task) -> None:
     sample = task.group.sample
-    data, in_test = labelled(sample), load_folds(sample).fold_of(task.repeat) == task.fold
+    data = labelled(sample)
+    in_test = load_folds(sample).fold_of(task.repeat) == task.fold
     try:
         with warnings.catch_warnings(record=True, action="always") as caught:
             if task.limits.threads > 1:

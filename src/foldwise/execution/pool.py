@@ -105,7 +105,9 @@ class Pool:
         self.size, self.code, self.stopped = size, code, False
         self._idle: list[Worker] = []
         self._all: list[Worker] = []
-        self._free, self._queue, self._changed = size, deque[object](), threading.Condition()
+        self._free = size
+        self._queue = deque[object]()
+        self._changed = threading.Condition()
         # Linux ends a worker when the thread that started it ends, so one lasting thread starts them all.
         self._starter = ThreadPoolExecutor(1)
 

@@ -26,7 +26,9 @@ def _selected_value(group: Group) -> dict[str, Any]:
 
 def refit(group: Group) -> tuple[Pipeline, dict[str, Any]]:
     """The model, and its parameters."""
-    pipeline, data, fixed = group.pipeline, labelled(group.sample), _selected_value(group)
+    pipeline = group.pipeline
+    data = labelled(group.sample)
+    fixed = _selected_value(group)
     columns = RawColumns(group.sample.dataset.options.model_dump(exclude_defaults=True)).fit(data.X)
     seed_global_generators(pipeline.seed)
     steps, tuned = fit_pipeline(pipeline, data.take(np.arange(len(data.codes))), fixed)

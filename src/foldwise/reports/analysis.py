@@ -146,7 +146,8 @@ def _control_pairs(evidence: Evidence) -> Pairs | None:
     """A control that names only a method meets the others under each preprocessing, and the reverse."""
     if evidence.compare.control is None:
         return None
-    controls, pipelines = evidence.matching(evidence.compare.control), evidence.pipelines
+    controls = evidence.matching(evidence.compare.control)
+    pipelines = evidence.pipelines
     if not controls:
         raise FoldwiseError("the control matches no pipeline.")
     held = [key for key in pipelines if not getattr(evidence.compare.control, key) and len(controls) > 1]

@@ -45,7 +45,8 @@ def short(label: str) -> str:
 
 
 def inches(labels: Iterable[str]) -> float:
-    font, longest = FontProperties(size=FONT_SIZE), sorted(map(short, labels), key=len)[-5:]
+    font = FontProperties(size=FONT_SIZE)
+    longest = sorted(map(short, labels), key=len)[-5:]
     return (
         max(
             (text_to_path.get_text_width_height_descent(label, font, False)[0] for label in longest),
@@ -69,7 +70,9 @@ def panels(
     **options: Any,
 ) -> tuple[Figure, list[Any]]:
     """`n` axes of `size`. `margins` are left, bottom, right and top; all in inches."""
-    (width, height), (left, bottom, right, top), columns = size, margins, min(columns, n)
+    width, height = size
+    left, bottom, right, top = margins
+    columns = min(columns, n)
     rows = -(-n // columns)
     total_width = left + right + columns * width + (columns - 1) * gap[0]
     total_height = bottom + top + rows * height + (rows - 1) * gap[1]
@@ -88,20 +91,16 @@ def panels(
 @cache
 def _slim_font() -> tuple[str, "TemporaryDirectory[str]"]:
     """The font's Latin letters, as a family of their own. Embedding from the whole font takes 0.3 s a PDF."""
-    name, folder, options = (
-        f"{FONT} Latin",
-        TemporaryDirectory(),
-        subset.Options(
-            layout_features=[],
-            drop_tables=["FFTM", "MATH", "GPOS", "GSUB", "GDEF", "kern"],
-            notdef_outline=True,
-        ),
+    name = f"{FONT} Latin"
+    folder = TemporaryDirectory()
+    options = subset.Options(
+        layout_features=[],
+        drop_tables=["FFTM", "MATH", "GPOS", "GSUB", "GDEF", "kern"],
+        notdef_outline=True,
     )
-    font, cutter, path = (
-        subset.load_font(str(findfont(FONT)), options),
-        subset.Subsetter(options),
-        f"{folder.name}/latin.ttf",
-    )
+    font = subset.load_font(str(findfont(FONT)), options)
+    cutter = subset.Subsetter(options)
+    path = f"{folder.name}/latin.ttf"
     cutter.populate(unicodes=[*range(0x20, 0x100), ord("…"), ord("\N{MINUS SIGN}")])
     cutter.subset(font)
     subset.save_font(font, path, options)

@@ -20,23 +20,7 @@ from foldwise.reports.write import write_report
 from foldwise.settings import parse
 from foldwise.study.schema import Compare, Metric
 
-_LOWER_WORDS = {
-    "error",
-    "err",
-    "loss",
-    "logloss",
-    "brier",
-    "time",
-    "runtime",
-    "seconds",
-    "rmse",
-    "mse",
-    "mae",
-    "mape",
-    "rank",
-    "cost",
-    "ce",
-}
+_LOWER_IS_BETTER = re.compile(r"err(or)?|(log)?loss|brier|(run)?time|seconds|r?mse|map?e|rank|cost|ce")
 
 
 def _metric(name: str, directions: dict[str, Any], notes: list[str]) -> Metric:
@@ -47,7 +31,7 @@ def _metric(name: str, directions: dict[str, Any], notes: list[str]) -> Metric:
             key: value for key, value in (built_in or {}).items() if key != "title" or name == "_".join(words)
         }
         return Metric(**known | ({"direction": directions[name]} if name in directions else {}))
-    lower = bool(_LOWER_WORDS & set(words)) and "neg" not in words
+    lower = any(map(_LOWER_IS_BETTER.fullmatch, words)) and "neg" not in words
     direction, other = ("lower", "higher") if lower else ("higher", "lower")
     notes.append(f"{name!r} is taken to be better when {direction}. If that is wrong, pass --{other} {name}.")
     return Metric(direction="lower" if lower else "higher")

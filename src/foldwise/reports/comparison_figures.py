@@ -27,8 +27,10 @@ def rank_cliques(view: View) -> tuple[list[tuple[int, int]], list[tuple[int, int
 
 def critical_difference_diagram(view: View) -> Figure:
     ranks, (bars, _), k = view.ranks, rank_cliques(view), len(view.ranks)
-    labels, half = [f"{short(name)} ({rank:.2f})" for name, rank in ranks.items()], -(-k // 2)
-    first_label, has_ruler = 0.6 * len(bars) + 1, view.design.test == "nemenyi"
+    labels = [f"{short(name)} ({rank:.2f})" for name, rank in ranks.items()]
+    half = -(-k // 2)
+    first_label = 0.6 * len(bars) + 1
+    has_ruler = view.design.test == "nemenyi"
     depth = first_label + half - 0.4
     margins = (inches(labels[:half]) + 0.55, 0.05, inches(labels[half:]) + 0.55, 0.85 if has_ruler else 0.55)
     figure, (axes,) = panels(1, (max(3.6, 0.16 * k), 0.2 * depth), margins)
@@ -59,11 +61,9 @@ def critical_difference_diagram(view: View) -> Figure:
 def _heat_map(
     table: pd.DataFrame, cell: tuple[float, float], legend: str, **colours: Any
 ) -> tuple[Figure, Any]:
-    (n_rows, n_columns), rows, columns = (
-        table.shape,
-        list(map(short, table.index)),
-        list(map(short, table.columns)),
-    )
+    n_rows, n_columns = table.shape
+    rows = list(map(short, table.index))
+    columns = list(map(short, table.columns))
     slanted = inches(columns) > cell[0]
     top = 0.72 * inches(columns) + 0.3 if slanted else 0.3
     size = (cell[0] * n_columns, cell[1] * n_rows)
@@ -93,25 +93,19 @@ def _diverging(view: View, limit: float) -> dict[str, Any]:
 
 def pairwise_matrix(view: View) -> Figure:
     order, annotated = view.order, len(view.order) <= MOST_ANNOTATED
-    table, marks = pd.DataFrame(np.where(np.eye(len(order)), 0, np.nan), order, order), []
+    table = pd.DataFrame(np.where(np.eye(len(order)), 0, np.nan), order, order)
+    marks = []
     for pair in view.all_pairs.dropna(subset="mean_difference").itertuples():
         sides = (
             (pair.a, pair.b, 1, (pair.wins, pair.losses)),
             (pair.b, pair.a, -1, (pair.losses, pair.wins)),
         )
         for row, column, sign, (wins, losses) in sides:
-            table.loc[row, column] = sign * pair.mean_difference
+            table.loc[row, column] = difference = sign * pair.mean_difference
             star = "*" if pair.verdict else ""
-            text = (
-                f"{number(sign * pair.mean_difference, True)}{star}\n{wins}/{pair.ties}/{losses}"
-                if annotated
-                else star
-            )
-            marks += (
-                [(order.index(column) + 0.5, order.index(row) + 0.5, text, table.loc[row, column])]
-                if text
-                else []
-            )
+            text = f"{number(difference, True)}{star}\n{wins}/{pair.ties}/{losses}" if annotated else star
+            if text:
+                marks.append((order.index(column) + 0.5, order.index(row) + 0.5, text, difference))
     limit = np.nanmax(table.abs().to_numpy())
     figure, axes = _heat_map(
         table, (0.75, 0.42) if annotated else (0.22, 0.22), "row minus column", **_diverging(view, limit)
@@ -134,7 +128,8 @@ def dataset_heat_map(view: View) -> Figure:
 
 def radar(ranks: pd.DataFrame) -> Figure:
     """`ranks` is pipelines x metrics."""
-    k, shown = len(ranks), ranks.loc[ranks.mean(axis=1).sort_values(kind="stable").index[:MOST_ON_RADAR]]
+    k = len(ranks)
+    shown = ranks.loc[ranks.mean(axis=1).sort_values(kind="stable").index[:MOST_ON_RADAR]]
     side = inches(ranks.columns) + 0.3
     figure, (axes,) = panels(
         1, (3.2, 3.2), (side, 0.45, side + inches(shown.index) + 0.7, 0.45), projection="polar"

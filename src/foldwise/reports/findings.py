@@ -100,7 +100,7 @@ def _claims(view: View, subject: str) -> Iterator[str]:
         ]:
             yield f"It is also significantly {word} than {joined(others)}."
     if alike := [f"{pair.b} ({p_is(pair.p_adjusted)})" for pair in own[own["verdict"] == 0].itertuples()]:
-        yield f"No significant difference is shown between {subject} and {joined(alike, MOST_CLAIMS)}."
+        yield f"{subject} does not differ significantly from {joined(alike, MOST_CLAIMS)}."
 
 
 def headline(view: View) -> str:

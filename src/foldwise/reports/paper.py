@@ -37,7 +37,8 @@ def _macro_names(names: list[str]) -> dict[str, str]:
 
 def macros(analyses: dict[str, MetricAnalysis], title: str) -> str:
     evidence = next(iter(analyses.values())).pipelines.evidence
-    pipelines, metrics = _macro_names(list(evidence.pipelines.index)), _macro_names(list(analyses))
+    pipelines = _macro_names(list(evidence.pipelines.index))
+    metrics = _macro_names(list(analyses))
     values = {
         "Datasets": str(len(evidence.families)),
         "Families": str(evidence.families.nunique()),
@@ -93,10 +94,8 @@ def tests_paragraph(analyses: dict[str, MetricAnalysis]) -> str:
 
 
 def design_paragraph(study: Study) -> str:
-    splits, pipelines = (
-        defaultdict(list),
-        {(g.pipeline.preprocessing, g.pipeline.method): g.pipeline for g in study.groups},
-    )
+    splits = defaultdict(list)
+    pipelines = {(g.pipeline.preprocessing, g.pipeline.method): g.pipeline for g in study.groups}
     for sample in {group.sample.dataset.name: group.sample for group in study.groups}.values():
         splits[sample.split.describe()].append(sample.dataset.name)
     how = joined(

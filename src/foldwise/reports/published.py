@@ -28,7 +28,8 @@ def _rank_rows(
 ) -> tuple[list[list[str]], list[str], int]:
     """Table rows, the published wins that we do not find or that are new, and how many we do find."""
     labels = {entry.method: str(_label(view.evidence, entry)) for entry in entries}
-    beaten, name_of = beaten_by(view), {label: name for name, label in labels.items()}
+    beaten = beaten_by(view)
+    name_of = {label: name for name, label in labels.items()}
     ranks = len(entries) + 1 - view.ranks if published.best == "highest" else view.ranks
     rows, differences, confirmed = [], [], 0
     for entry in entries:
@@ -137,10 +138,8 @@ def _table(
     for row in table.rows:
         cells = [getattr(row, key) or "" for key in keys]
         for name in names:
-            theirs, (ours, spread) = (
-                row.values.get(name, np.nan),
-                _ours(row, name, evidence, analyses, fitted),
-            )
+            theirs = row.values.get(name, np.nan)
+            ours, spread = _ours(row, name, evidence, analyses, fitted)
             whole = isinstance(theirs, int)
             cells += [
                 _with_spread(theirs, row.sd.get(name), whole),

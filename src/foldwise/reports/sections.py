@@ -135,11 +135,8 @@ def metric_sections(analyses: dict[str, MetricAnalysis]) -> Iterator[Section]:
             blocks.insert(0, pairs_table(analysis.contrasts))
         for marginal in analysis.marginals:
             left_out = set(view.evidence.pipelines["method"]) - set(analysis.marginals[0].means)
-            note = (
-                [Text(f"Without {joined(sorted(left_out))}, which lack some preprocessing.")]
-                if left_out
-                else []
-            )
+            without = f"Without {joined(sorted(left_out))}, which lack some preprocessing."
+            note = [Text(without)] if left_out else []
             blocks.append(Section(f"{capitalised(marginal.kind)} alone", [*note, *_view_blocks(marginal)]))
         yield Section(
             capitalised(view.title) + ("" if view.design.higher_is_better else " (lower is better)"), blocks

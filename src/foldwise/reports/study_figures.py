@@ -14,7 +14,8 @@ MOST_ANNOTATED_CLASSES = 8
 def confusion_matrices(tables: dict[str, np.ndarray], classes: list[str]) -> Figure:
     """Each table holds shares of the true class."""
     n, labels = len(classes), list(map(short, classes))
-    side, room = max(1.3, min(0.4 * n, 3), 0.9 * inches(tables)), inches(labels)
+    side = max(1.3, min(0.4 * n, 3), 0.9 * inches(tables))
+    room = inches(labels)
     figure, all_axes = panels(
         len(tables),
         (side, side),
@@ -62,10 +63,8 @@ def quality_against_time(quality: pd.Series, seconds: pd.Series, title: str) -> 
 
 def box_plots(folds: pd.DataFrame, title: str) -> Figure:
     """`folds` is (dataset, repeat, fold) x preprocessings."""
-    datasets, labels = (
-        dict(list(folds.dropna(how="all").groupby(level="dataset", sort=False))),
-        list(map(short, folds.columns)),
-    )
+    datasets = dict(list(folds.dropna(how="all").groupby(level="dataset", sort=False)))
+    labels = list(map(short, folds.columns))
     below = 0.72 * inches(labels) + 0.3
     figure, all_axes = panels(
         len(datasets),
@@ -90,9 +89,10 @@ def box_plots(folds: pd.DataFrame, title: str) -> Figure:
 
 def sweep_curves(curves: pd.DataFrame) -> Figure:
     """`curves` has the columns dataset, series, parameter, value, criterion and score."""
-    series, datasets = list(curves["series"].unique()), dict(list(curves.groupby("dataset", sort=False)))
+    series = list(curves["series"].unique())
+    datasets = dict(list(curves.groupby("dataset", sort=False)))
     figure, all_axes = panels(
-        len(datasets), (1.9, 1.6), (0.7, 0.5, inches(series) + 0.8, 0.3), columns=4, gap=(0.5, 0.8)
+        len(datasets), (1.9, 1.6), (0.7, 0.5, inches(series) + 0.8, 0.3), columns=4, gap=(0.65, 0.8)
     )
     lines = {}
     for position, (axes, (dataset, rows)) in enumerate(zip(all_axes, datasets.items(), strict=True)):

@@ -45,21 +45,14 @@ def build_report(study: Study) -> None:
     ratios = collected.times.groupby("dataset")["test_train_ratio"].mean().to_dict()
     evidence = Evidence(study.name, collected.scores, study.metrics, study.compare, ratios, collected.pooled)
     analyses = analyse(evidence)
-    first, answers = next(iter(analyses.values())).pipelines, conclusions(analyses)
+    first = next(iter(analyses.values())).pipelines
+    answers = conclusions(analyses)
     changes = _changes(last_report(study.name), state, answers)
     n_failed = len(found.failed) + len(
         collected.failures[collected.failures["kind"] == "metric"].drop_duplicates(CELL)
     )
-    warning = (
-        [
-            Text(
-                f"{counted(n_failed, 'cell')} failed, so some comparisons leave datasets out. See below.",
-                lead=True,
-            )
-        ]
-        if n_failed
-        else []
-    )
+    failed = f"{counted(n_failed, 'cell')} failed, so some comparisons leave datasets out. See below."
+    warning = [Text(failed, lead=True)] if n_failed else []
     verdicts, published = (
         beside_published(study.published, analyses, collected.fitted) if study.published else ([], None)
     )

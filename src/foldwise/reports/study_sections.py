@@ -201,7 +201,8 @@ def _sweeps(view: View, collected: Collected) -> Iterator[Figure]:
 
 
 def _box_plots(study: Study, view: View) -> Iterator[Figure]:
-    pipelines, datasets = view.evidence.pipelines, view.means.index[:MOST_PANELS]
+    pipelines = view.evidence.pipelines
+    datasets = view.means.index[:MOST_PANELS]
     folds = view.folds.reindex(datasets, level="dataset")
     for method in study.box_plots:
         own = pipelines.loc[pipelines["method"] == method, "preprocessing"]
@@ -225,7 +226,8 @@ def behaviour_blocks(study: Study, view: View, collected: Collected) -> Iterator
         index="dataset", columns="pipeline", values="fit_time"
     )
     order = list(view.ranks.index)
-    quality, seconds = view.block[order].mean(), times.loc[view.block.index, order].mean()
+    quality = view.block[order].mean()
+    seconds = times.loc[view.block.index, order].mean()
     caption = (
         f"{capitalised(view.title)} against fit time, which includes preprocessing and tuning and comes "
         "from whichever machine ran each cell."

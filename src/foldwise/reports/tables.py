@@ -68,10 +68,8 @@ def _robustness(pair: Any) -> list[str]:
 
 def pairs_table(view: View) -> Table:
     level = f"{1 - view.design.alpha:.0%} interval"
-    header, caption = (
-        ["A", "B", "A - B", level, "p"],
-        f"{capitalised(view.title)}: {test_in_words(view)}. Bold is significantly better.",
-    )
+    header = ["A", "B", "A - B", level, "p"]
+    caption = f"{capitalised(view.title)}: {test_in_words(view)}. Bold is significantly better."
     if not view.single_dataset:
         header = [
             *header[:2],
@@ -174,7 +172,8 @@ def within_table(view: View) -> Table | None:
 def data_files(analyses: dict[str, MetricAnalysis]) -> dict[str, pd.DataFrame]:
     ranks, pairwise = [], []
     for metric, analysis in analyses.items():
-        view, pipelines = analysis.pipelines, analysis.pipelines.evidence.pipelines
+        view = analysis.pipelines
+        pipelines = analysis.pipelines.evidence.pipelines
         ranks.append(pipelines.loc[view.ranks.index].assign(metric=metric, mean_rank=view.ranks))
         sides = {f"{key}_{side}": view.pairs[side].map(pipelines[key]) for side in "ab" for key in pipelines}
         pairwise.append(view.pairs.assign(metric=metric, **sides)[PAIRWISE_COLUMNS])

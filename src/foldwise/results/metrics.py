@@ -84,7 +84,8 @@ def _g_mean(p: Predictions) -> float:
 
 def _agreement(p: Predictions) -> tuple[float, float, float, float]:
     """Agreement beyond chance, its ceiling, and the impurity of the true and the predicted labels."""
-    real, said = p.confusion.sum(axis=1) / len(p.truth), p.confusion.sum(axis=0) / len(p.truth)
+    real = p.confusion.sum(axis=1) / len(p.truth)
+    said = p.confusion.sum(axis=0) / len(p.truth)
     beyond = p.confusion.trace() / len(p.truth) - real @ said if np.count_nonzero(real) > 1 else math.nan
     return beyond, 1 - real @ said, 1 - real @ real, 1 - said @ said
 
@@ -120,7 +121,8 @@ def _average_precision(hits: np.ndarray, misses: np.ndarray) -> float:
 
 
 def _log_loss(p: Predictions) -> float:
-    of_truth, tiny = p.response("probabilities")[np.arange(len(p.truth)), p.truth], np.finfo(float).eps
+    of_truth = p.response("probabilities")[np.arange(len(p.truth)), p.truth]
+    tiny = np.finfo(float).eps
     return -np.log(of_truth.clip(tiny, 1 - tiny)).mean()
 
 
@@ -150,7 +152,8 @@ BUILT_IN: dict[str, Callable[[Predictions], float]] = {
 
 def _call_user_function(metric: Metric, p: Predictions) -> float:
     """As a scikit-learn scorer would: with the file's labels, and `pos_label` if the function takes it."""
-    function, options = resolve_name(str(metric.function)), dict(metric.params)
+    function = resolve_name(str(metric.function))
+    options = dict(metric.params)
     takes_positive = "pos_label" in inspect.signature(function).parameters
     if takes_positive and len(p.classes) == 2 and options.get("average", "binary") == "binary":
         options.setdefault("pos_label", p.classes[p.positive])

@@ -59,10 +59,8 @@ def outcomes(group: Group) -> list[Outcome]:
     dataset, select = group.sample.dataset, group.pipeline.select
     counts = load_audit(dataset)["classes"]
     positive = positive_class(dataset.positive, counts)
-    classes, positive_code = (
-        label_values(list(counts)),
-        None if positive is None else list(counts).index(positive),
-    )
+    classes = label_values(list(counts))
+    positive_code = None if positive is None else list(counts).index(positive)
     cells = {fold: read_cell(group.cell_path(*fold)) for fold in group.folds()}
     wanted = None if select == "fold" else _value_for_all_folds(select, list(cells.values()), len(classes))
     found = []

@@ -69,7 +69,8 @@ def survey(studies: list[Study], force: bool = False) -> Survey:
     widest = _widest_limits(group for study in studies for group in study.groups)
     for index, study in enumerate(studies):
         for group in study.groups:
-            limits, started = widest[group.folder], not force and Path(group.folder).is_dir()
+            limits = widest[group.folder]
+            started = not force and Path(group.folder).is_dir()
             for repeat, fold in group.folds():
                 path = group.cell_path(repeat, fold)
                 if path in found.stored or path in found.pending:

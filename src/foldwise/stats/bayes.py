@@ -18,7 +18,8 @@ def _weights(n: int) -> np.ndarray:
 def posterior(differences: np.ndarray, rope: float) -> np.ndarray:
     """Samples of the chances that a difference is above, inside and below the rope."""
     with_prior = np.r_[0, differences]
-    sums, weights = with_prior[:, None] + with_prior, _weights(len(differences))
+    sums = with_prior[:, None] + with_prior
+    weights = _weights(len(differences))
     above, below = (
         np.einsum(
             "si,si->s",

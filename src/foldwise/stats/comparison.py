@@ -83,7 +83,8 @@ def _family_intervals(differences: np.ndarray, families: np.ndarray, alpha: floa
     sums, counts = grouped.sum().to_numpy(), grouped.count().to_numpy()
     intervals = np.full((2, differences.shape[1]), np.nan)
     for pattern in np.unique(counts > 0, axis=1).T:
-        columns, n = ((counts > 0) == pattern[:, None]).all(axis=0), pattern.sum()
+        columns = ((counts > 0) == pattern[:, None]).all(axis=0)
+        n = pattern.sum()
         if n > 1:
             drawn = np.random.default_rng(0).multinomial(n, np.full(n, 1 / n), N_RESAMPLES)
             resampled = (drawn @ sums[pattern][:, columns]) / (drawn @ counts[pattern][:, columns])
@@ -92,7 +93,8 @@ def _family_intervals(differences: np.ndarray, families: np.ndarray, alpha: floa
 
 
 def _outcomes(pairs: Pairs, differences: np.ndarray, design: Design) -> pd.DataFrame:
-    ahead, n = np.round(design.sign * differences, DECIMALS), (~np.isnan(differences)).sum(axis=0)
+    ahead = np.round(design.sign * differences, DECIMALS)
+    n = (~np.isnan(differences)).sum(axis=0)
     return pd.DataFrame(pairs, columns=["a", "b"]).assign(
         n_datasets=n,
         wins=(ahead > 0).sum(axis=0),
@@ -114,11 +116,9 @@ def across_datasets(means: pd.DataFrame, family_of: pd.Series, pairs: Pairs, des
     means = means.sort_index()  # seeded resampling must not depend on the order of the config
     if design.test != "wilcoxon":
         means = complete_block(means).reindex(columns=means.columns)
-    raw, families, (first, second) = (
-        means.to_numpy(),
-        family_of[means.index].to_numpy(),
-        _positions(means, pairs),
-    )
+    raw = means.to_numpy()
+    families = family_of[means.index].to_numpy()
+    first, second = _positions(means, pairs)
     values, differences = design.sign * raw, raw[:, first] - raw[:, second]
     p, lean = _test(values, first, second, design.test)
     verdict = lean * (design.adjust(p) < design.alpha)

@@ -36,7 +36,8 @@ def fold_scores(scores: pd.DataFrame, pipelines: list[str]) -> FoldScores:
     def per_dataset(flags: pd.DataFrame) -> pd.DataFrame:
         return flags.groupby(level="dataset").any()
 
-    failed, ran = per_dataset(status == "failed"), per_dataset(status.notna())
+    failed = per_dataset(status == "failed")
+    ran = per_dataset(status.notna())
     partial = per_dataset(values.isna() & defined.to_numpy()[:, None])
     empty = ~per_dataset(values.notna())
     causes = ["not run", "failed", "undefined on every fold", "lacks folds that others have"]
@@ -60,10 +61,8 @@ def corrected_t_test(
     if n < 2:
         return np.full(len(differences), np.nan), np.full(len(differences), np.nan)
     differences = np.round(differences, DECIMALS)
-    mean, error = (
-        differences.mean(axis=1),
-        np.sqrt((1 / n + test_train_ratio) * differences.var(axis=1, ddof=1)),
-    )
+    mean = differences.mean(axis=1)
+    error = np.sqrt((1 / n + test_train_ratio) * differences.var(axis=1, ddof=1))
     with np.errstate(divide="ignore", invalid="ignore"):
         statistic = np.where((differences == 0).all(axis=1) & ~np.isnan(error), 0, np.abs(mean) / error)
     return 2 * stdtr(n - 1, -statistic), -stdtrit(n - 1, alpha / 2) * error

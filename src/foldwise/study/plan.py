@@ -167,7 +167,8 @@ class _Resolver:
         return None
 
     def study(self, name: str, entry: StudyEntry) -> Study:
-        where, seed = f"studies.{name}", self.config.seed if entry.seed is None else entry.seed
+        where = f"studies.{name}"
+        seed = self.config.seed if entry.seed is None else entry.seed
         members = {
             "dataset": {},
             "method": {},

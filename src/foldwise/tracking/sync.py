@@ -26,7 +26,8 @@ def _group_key(study: Study, group: Group, tracking: Tracking) -> str | None:
     paths = [group.cell_path(*fold) for fold in group.folds()]
     if not all(Path(path).exists() for path in reversed(paths)):
         return None
-    dataset, stamps = group.sample.dataset, [read_stamp(path) for path in paths]
+    dataset = group.sample.dataset
+    stamps = [read_stamp(path) for path in paths]
     metrics = {name: metric.model_dump() for name, metric in study.metrics.items()}
     shown = [group.names, dataset.family, dataset.positive, group.pipeline.select, tracking.fold_runs]
     return (
@@ -38,7 +39,8 @@ def _group_key(study: Study, group: Group, tracking: Tracking) -> str | None:
 
 class _Experiment:
     def __init__(self, client: MlflowClient, tracking: Tracking, study: Study) -> None:
-        self.client, self.id = client, experiment(client, tracking, study.name).experiment_id
+        self.client = client
+        self.id = experiment(client, tracking, study.name).experiment_id
         self.local = database_file(tracking_uri(tracking)) is not None
         self.runs: dict[str, list[Run]] = defaultdict(list)
         for run in all_runs(client, self.id, f"tags.`{KEY_TAG}` LIKE '%'"):

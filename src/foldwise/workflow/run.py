@@ -46,10 +46,8 @@ class Run:
             self.console.quiet = not (workflow.output_settings.verbose or workflow.output_settings.dryrun)
             with self._refusing():
                 settings = workflow.config_settings
-                paths, only = (
-                    list(settings.configfiles) or [DEFAULT_CONFIG],
-                    json.loads(os.environ.get(STUDIES_VARIABLE, "[]")),
-                )
+                paths = list(settings.configfiles) or [DEFAULT_CONFIG]
+                only = json.loads(os.environ.get(STUDIES_VARIABLE, "[]"))
                 self.plan: Plan = load_plan(paths, dict(settings.config), only)
                 self.pool = Pool(min(self._cores, usable_cpus()), self.plan.code)
                 self.tracker = Tracker(self.plan)

@@ -130,7 +130,8 @@ class Schedule:
 
     @cached_property
     def due_syncs(self) -> list[int]:
-        tracking, studies = self.plan.tracking, self.plan.studies if self.plan.tracking.enabled else []
+        tracking = self.plan.tracking
+        studies = self.plan.studies if self.plan.tracking.enabled else []
         return [
             i
             for i, study in enumerate(studies)

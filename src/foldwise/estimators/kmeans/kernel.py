@@ -76,7 +76,9 @@ def _apply_moves(rows: Rows, clusters: Clusters, scratch: Scratch, n_moves: int,
     n_columns, width = rows.values.shape[1], rows.totals.shape[1]
     totals, drift = clusters.totals, clusters.drift
     for move in range(n_moves):
-        row, source, target = scratch.moves[move, 0], scratch.moves[move, 1], scratch.moves[move, 2]
+        row = scratch.moves[move, 0]
+        source = scratch.moves[move, 1]
+        target = scratch.moves[move, 2]
         clusters.labels[row] = target
         weight = rows.totals[row, width - 1]
         drift[source] += totals[source, width - 1] + 3 * weight
@@ -136,7 +138,8 @@ def _update_tile(
     rows: Rows, dots: np.ndarray, scratch: Scratch, tile: int, n_moves: int, n_stale: int
 ) -> None:
     n_columns = rows.values.shape[1]
-    tile_at, dots_at = tile * rows.tiles.shape[1] * TILE, tile * dots.shape[1] * TILE
+    tile_at = tile * rows.tiles.shape[1] * TILE
+    dots_at = tile * dots.shape[1] * TILE
     for move in range(n_moves):
         row = scratch.moves[move, 0]
         weight = np.float32(scratch.moves[move, 3])
@@ -172,7 +175,8 @@ def _screen_tile(
     at = tile * clusters.dots.shape[1] * TILE
     a = b = c = d = a2 = b2 = c2 = d2 = splat(np.inf)
     for cluster in range(k):
-        factor, norm = splat(clusters.factors[cluster]), splat(clusters.norms[cluster])
+        factor = splat(clusters.factors[cluster])
+        norm = splat(clusters.norms[cluster])
         p, q, r, s = _line(clusters.dots, at + cluster * TILE)
         a, a2 = _two_least(a, a2, tagged(multiply_add(p, factor, norm), mask, cluster))
         b, b2 = _two_least(b, b2, tagged(multiply_add(q, factor, norm), mask, cluster))
@@ -207,7 +211,9 @@ def _exact_nearest(rows: Rows, clusters: Clusters, row: int, k: int, ceiling: fl
 
 @_helper
 def _record_move(rows: Rows, moves: np.ndarray, position: int, row: int, source: int, target: int) -> None:
-    moves[position, 0], moves[position, 1], moves[position, 2] = row, source, target
+    moves[position, 0] = row
+    moves[position, 1] = source
+    moves[position, 2] = target
     moves[position, 3] = rows.totals[row, rows.totals.shape[1] - 1]
 
 
@@ -301,7 +307,8 @@ def _copy(source: Clusters, target: Clusters, k: int) -> None:
             target.totals[cluster, j] = source.totals[cluster, j]
         for j in range(source.centres.shape[1]):
             target.centres[cluster, j] = source.centres[cluster, j]
-        target.factors[cluster], target.norms[cluster] = source.factors[cluster], source.norms[cluster]
+        target.factors[cluster] = source.factors[cluster]
+        target.norms[cluster] = source.norms[cluster]
         target.drift[cluster] = source.drift[cluster]
 
 
@@ -350,7 +357,9 @@ def sweep_kernel(
 
     `draws` is K x starts, uniform in [0, 1). `gram` is the rows' Gram matrix, or has no lines.
     """
-    (n_rows, n_columns), width, most_k = values.shape, totals.shape[1], len(draws)
+    n_rows, n_columns = values.shape
+    width = totals.shape[1]
+    most_k = len(draws)
     n_tiles, n_classes = -(-n_rows // TILE), width - n_columns - 1
     tiles = _aligned(n_tiles, n_columns + len(gram))
     for row in range(n_rows):
@@ -368,7 +377,8 @@ def sweep_kernel(
         np.zeros(n_rows),
         np.zeros(n_rows),
     )
-    found, tags = np.zeros((n_rows + 1, 4), np.uint32), scratch.best.view(np.int32)
+    found = np.zeros((n_rows + 1, 4), np.uint32)
+    tags = scratch.best.view(np.int32)
     whole = np.zeros(width)
     for row in range(n_rows):
         for j in range(width):
@@ -379,7 +389,8 @@ def sweep_kernel(
 
     n_kept = most_k - least_k + 1
     best_ari = np.full(n_kept, -np.inf)
-    best_centres, best_counts = np.zeros((n_kept, most_k, n_columns)), np.zeros((n_kept, most_k, n_classes))
+    best_centres = np.zeros((n_kept, most_k, n_columns))
+    best_counts = np.zeros((n_kept, most_k, n_classes))
     clusters = _no_clusters(n_tiles, most_k, n_columns, width)
     for start in range(draws.shape[1]):
         seeded = _no_clusters(n_tiles, most_k, n_columns, width)

@@ -66,7 +66,8 @@ def prefetch(_: Any, array: Any, offset: Any) -> Any:
     """Start loading a cache line. An offset past the array's end does no harm."""
 
     def emit(context: Any, builder: Any, _: Any, arguments: Any) -> None:
-        address, word = _address(context, builder, array, *arguments), ir.IntType(32)
+        address = _address(context, builder, array, *arguments)
+        word = ir.IntType(32)
         kind = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         builder.call(function, [address, word(0), word(2), word(1)])

@@ -45,7 +45,8 @@ def sweep(X: np.ndarray, codes: np.ndarray, draws: np.ndarray, least_k: int = 1)
     radius = np.linalg.norm(values, axis=1).max() or 1.0
     values = np.ascontiguousarray(values / radius)
     gram = values @ values.T if len(values) <= MAX_GRAM_ROWS else np.empty((0, 0))
-    draws, least_k = np.ascontiguousarray(draws[: len(values)]), min(least_k, len(values))
+    draws = np.ascontiguousarray(draws[: len(values)])
+    least_k = min(least_k, len(values))
     totals = np.hstack([values * weights, counts, weights])
     found = sweep_kernel(values, totals, gram.astype(np.float32), draws, least_k)
     clusterings = []

@@ -36,14 +36,16 @@ def _penalised(cumulative: np.ndarray, penalty: float, span: int, log_factorial:
 def _layered(cumulative: np.ndarray, priors: np.ndarray, log_factorial: np.ndarray) -> np.ndarray:
     """The best edges of at most `len(priors)` intervals, where i intervals cost `priors[i - 1]`."""
     n, most = len(cumulative), len(priors)
-    best, previous = np.full((n, most + 1), np.inf), np.zeros((n, most + 1), np.int64)
+    best = np.full((n, most + 1), np.inf)
+    previous = np.zeros((n, most + 1), np.int64)
     best[0, 0] = 0.0
     for stop in range(1, n):
         for start in range(stop):
             cost = span_cost(cumulative, start, stop, log_factorial)
             for parts in range(most):
                 if best[start, parts] + cost < best[stop, parts + 1]:
-                    best[stop, parts + 1], previous[stop, parts + 1] = best[start, parts] + cost, start
+                    best[stop, parts + 1] = best[start, parts] + cost
+                    previous[stop, parts + 1] = start
     n_parts = 1
     for parts in range(2, most + 1):
         if best[n - 1, parts] + priors[parts - 1] < best[n - 1, n_parts] + priors[n_parts - 1] - 1e-10:
@@ -104,7 +106,9 @@ def _merge_order(cumulative: np.ndarray, log_factorial: np.ndarray) -> tuple[np.
     """Remove inner edges one at a time, the cheapest first. Returns them, and what each cost."""
     last = len(cumulative) - 1
     left, right = np.arange(-1, last), np.arange(1, last + 2)
-    keys, heap, place = np.empty(last), np.empty(last, np.int32), np.empty(last, np.int32)
+    keys = np.empty(last)
+    heap = np.empty(last, np.int32)
+    place = np.empty(last, np.int32)
     for edge in range(1, last):
         cost = _merge_cost(cumulative, edge - 1, edge, edge + 1, log_factorial)
         _settle(keys, heap, place, edge, edge - 1, edge, cost)
@@ -162,7 +166,8 @@ def _heuristic(cumulative: np.ndarray, log_factorial: np.ndarray) -> np.ndarray:
 def best_intervals(counts: np.ndarray) -> np.ndarray:
     """Edges, as indices into `counts` (ordered values x classes), of the cheapest intervals."""
     # The optimum never cuts between neighbours that are pure in the same class.
-    majority, pure = counts.argmax(axis=1), np.count_nonzero(counts, axis=1) == 1
+    majority = counts.argmax(axis=1)
+    pure = np.count_nonzero(counts, axis=1) == 1
     joined = pure[1:] & pure[:-1] & (majority[1:] == majority[:-1])
     blocks = np.flatnonzero(np.r_[True, ~joined, True])
     cumulative = np.vstack([np.zeros_like(counts[:1]), counts.cumsum(axis=0)])[blocks]
