@@ -4,6 +4,7 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+from playwright.sync_api import sync_playwright
 
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
 os.environ.pop("MLFLOW_TRACKING_URI", None)
@@ -24,6 +25,17 @@ def empty(project):
     project.folder.mkdir()
     project.config = None
     return project
+
+
+@pytest.fixture
+def tab():
+    """A page in headless Chromium."""
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("Chromium is not installed")
+    off = ("gpu", "quic", "background-networking", "component-update")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium, args=[f"--disable-{f}" for f in off])
+        yield browser.new_page(viewport={"width": 2000, "height": 900})
 
 
 @pytest.fixture

@@ -212,3 +212,15 @@ def test_the_reference_inputs(name, column, values, classes):
     data = read_dataset(SHARED / "inputs" / name)
     assert [None if pd.isna(value) else value for value in data.X[column]] == values
     assert data.y.value_counts().to_dict() == classes
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_text_full_of_accents_is_read_as_written(encoding, tmp_path):
+    name = "Daë Södö-Gaçnörö"
+    (tmp_path / "file").write_text("who,x,y\n" + f"{name},1,a\n{name},2,b\n" * 3, encoding)
+    assert set(read_dataset(tmp_path / "file").X["who"]) == {name}
+
+
+def test_composed_and_decomposed_accents_are_one_class(tmp_path):
+    (tmp_path / "file").write_text("x,y\n1,\u00e9\n2,e\u0301\n3,b\n", "utf-8")
+    assert read_dataset(tmp_path / "file").y.tolist() == ["é", "é", "b"]

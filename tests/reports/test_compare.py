@@ -6,7 +6,6 @@ import subprocess
 import numpy as np
 import pandas as pd
 import pytest
-from playwright.sync_api import sync_playwright
 from projects import SHARED, needs_shared
 from scipy import stats
 
@@ -82,31 +81,21 @@ def test_figures_show_names_as_typed(awkward):
     assert all(name in shown for name in [*NAMES[:6], "$\\bad$"])
 
 
-@needs("chromium")
-def test_the_page_opens_offline_keeps_names_as_text_and_sorts(awkward, tmp_path):
+def test_the_page_opens_offline_keeps_names_as_text_and_sorts(awkward, tmp_path, tab):
     alone = shutil.copy(awkward / "index.html", tmp_path)
-    flags = [
-        "--disable-gpu",
-        "--disable-quic",
-        "--disable-background-networking",
-        "--disable-component-update",
-    ]
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags).new_page(
-            offline=True
-        )
-        events = []
-        for event in ("pageerror", "dialog", "requestfailed"):
-            page.on(event, lambda what: events.append(what))
-        page.goto(f"file://{alone}")
-        assert page.evaluate(
-            "document.images.length > 3 && [...document.images].every(image => image.naturalWidth)"
-        )
-        ranks = page.locator("table[id^=ranks]")
-        assert ranks.locator("td:nth-child(2)").all_inner_texts() == NAMES[::-1]
-        ranks.get_by_role("button", name="mean", exact=True).click()
-        assert ranks.locator("td:nth-child(2)").all_inner_texts() == NAMES
-        assert page.locator("b").count() == 0 and events == []
+    tab.context.set_offline(True)
+    events = []
+    for event in ("pageerror", "dialog", "requestfailed"):
+        tab.on(event, lambda what: events.append(what))
+    tab.goto(f"file://{alone}")
+    assert tab.evaluate(
+        "document.images.length > 3 && [...document.images].every(image => image.naturalWidth)"
+    )
+    ranks = tab.locator("table[id^=ranks]")
+    assert ranks.locator("td:nth-child(2)").all_inner_texts() == NAMES[::-1]
+    ranks.get_by_role("button", name="mean", exact=True).click()
+    assert ranks.locator("td:nth-child(2)").all_inner_texts() == NAMES
+    assert tab.locator("b").count() == 0 and events == []
 
 
 def test_no_csv_cell_is_a_formula_and_names_come_back(awkward):
@@ -152,6 +141,13 @@ def test_a_bad_table_names_its_cause(text, message, tmp_path):
     (tmp_path / "in.csv").write_text(text)
     with pytest.raises(FoldwiseError, match=message):
         read_scores(tmp_path / "in.csv", OPTIONS)
+
+
+def test_letter_case_tells_names_apart_only_where_it_must(tmp_path):
+    rows = ["dataset,method,value", "a,SVM,0.1", "A,k,0.2", "a,K,0.3", "b,svm,0.4"]
+    (tmp_path / "in.csv").write_text("\n".join(rows))
+    assert read_scores(tmp_path / "in.csv", OPTIONS)[0]["dataset"].tolist() == ["a", "a", "a", "b"]
+    assert read_scores(tmp_path / "in.csv", OPTIONS)[0]["method"].tolist() == ["SVM", "k", "K", "SVM"]
 
 
 def test_a_control_a_gap_and_a_lower_is_better_metric(tmp_path):

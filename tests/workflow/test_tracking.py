@@ -7,6 +7,7 @@ import pytest
 import requests
 from mlflow import MlflowClient
 from mlflow.entities import ViewType
+from playwright.sync_api import expect
 from projects import counting, end_tree, free_port, wait_until
 
 
@@ -99,13 +100,18 @@ def test_tracking_catches_up_when_a_server_comes_back(project, tmp_path):
 
 
 @pytest.mark.slow
-def test_the_ui_serves_the_runs(project):
+def test_the_link_of_foldwise_ui_shows_the_scores(project, tab):
     project.config["tracking"] = {}
     project.snakemake()
     port = free_port()
-    ui = project.start("foldwise", "ui", "--port", port, stdout=DEVNULL)
+    address, ui = f"http://127.0.0.1:{port}", project.start("foldwise", "ui", "--port", port)
     try:
-        wait_until(lambda: answers(f"http://127.0.0.1:{port}"))
-        assert len(runs(f"http://127.0.0.1:{port}")[1]) == 3
+        link = next(line.split()[1] for line in ui.stdout if line.startswith("  s: "))
+        wait_until(lambda: answers(address))
+        tab.route(lambda url: not url.startswith(address), lambda request: request.abort())
+        tab.goto(link)
+        mean = project.table().query("dataset == 'two'")["value"].mean()
+        expect(tab.get_by_text("two / none / a")).to_be_visible(timeout=60_000)
+        expect(tab.get_by_role("gridcell", name=f"{mean:.6f}"[:4]).first).to_be_visible()
     finally:
         end_tree(ui)

@@ -1,6 +1,7 @@
 """Match what a user typed to a column or a class of a dataset."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
@@ -10,9 +11,9 @@ _WHOLE_NUMBER = re.compile(r"\+?(-?\d+)(?:[.,]0*)?")
 
 
 def plain_label(text: str) -> str:
-    """`1.0` and `1` are one label."""
+    """`1.0` and `1` are one label, and so are the two ways to encode `é`."""
     whole = _WHOLE_NUMBER.fullmatch(text)
-    return whole[1] if whole else text
+    return whole[1] if whole else unicodedata.normalize("NFC", text)
 
 
 def find(kind: str, wanted: object, names: Sequence[str]) -> str:

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 from typing import IO
 
-from charset_normalizer import from_bytes
+from bs4 import UnicodeDammit
 
 from foldwise.datasets.spec import MAX_FILE_BYTES, MAX_UNPACKED_BYTES
 from foldwise.errors import FoldwiseError, listing, unknown
@@ -96,13 +96,7 @@ def text_sample(path: Path, encoding: str | None) -> tuple[str, str]:
         sample = handle.read(SAMPLE_BYTES)
         if handle.read(1):
             sample = sample[: sample.rfind(b"\n")]
-    if not encoding:
-        match = from_bytes(
-            sample, cp_isolation=["utf_8", "utf_16", "cp1252"], preemptive_behaviour=False
-        ).best()
-        if match is None:
-            raise FoldwiseError("it is not UTF-8, UTF-16 or Windows-1252 text. Name its `encoding`.")
-        encoding = match.encoding
+    encoding = encoding or str(UnicodeDammit(sample, user_encodings=["utf-8", "cp1252"]).original_encoding)
     return sample.decode(encoding).lstrip("\ufeff"), encoding
 
 

@@ -15,11 +15,9 @@ from foldwise.study.model import Group
 
 def _selected_value(group: Group) -> dict[str, Any]:
     """What `select` chose across the folds."""
-    done = (
-        [outcome for outcome in outcomes(group) if outcome.predictions]
-        if group.pipeline.select != "fold"
-        else []
-    )
+    if group.pipeline.select == "fold":
+        return {}
+    done = [outcome for outcome in outcomes(group) if outcome.predictions]
     names = {outcome.about["candidates"]["parameter"] for outcome in done}
     return {name: max(outcome.fitted[name] for outcome in done) for name in names}
 

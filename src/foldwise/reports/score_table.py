@@ -111,6 +111,18 @@ def _families(datasets: pd.Series, notes: list[str]) -> pd.Series:
     return families
 
 
+def _with_one_spelling(table: pd.DataFrame, key: str, notes: list[str]) -> pd.DataFrame:
+    """`SVM` and `svm` are one name, unless both have a score in the same place."""
+    first: dict[str, str] = {}
+    for name in table[key].unique():
+        if (usual := first.setdefault(plain_label(name).casefold(), name)) != name:
+            merged = table.assign(**{key: table[key].replace(name, usual)})
+            if not merged[merged[key] == usual].duplicated(_KEYS).any():
+                notes.append(f"{name!r} is read as {usual!r}.")
+                table = merged
+    return table
+
+
 def read_scores(path: Path, options: ReadOptions) -> tuple[pd.DataFrame, list[str]]:
     """The scores, and notes on what was assumed."""
     raw = read_raw(path, options)
@@ -129,6 +141,8 @@ def read_scores(path: Path, options: ReadOptions) -> tuple[pd.DataFrame, list[st
             raise FoldwiseError(f"some rows have no {key}.")
     for key in ("repeat", "fold"):
         table[key] = table[key].map(plain_label)
+    for key in ("dataset", "preprocessing", "method", "metric"):
+        table = _with_one_spelling(table, key, notes)
     if (repeated := table.duplicated(_KEYS)).any():
         first = table[repeated].iloc[0]
         raise FoldwiseError(

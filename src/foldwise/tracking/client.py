@@ -1,5 +1,6 @@
 """Open the tracking store safely, and log within MLflow's limits."""
 
+import json
 import re
 import sqlite3
 import time
@@ -14,7 +15,7 @@ from mlflow.entities import Experiment, Metric, Param, Run, ViewType
 
 from foldwise.files import digest, replacing
 from foldwise.study.schema import Tracking
-from foldwise.tracking.location import database_file, tracking_uri
+from foldwise.tracking.location import SCORES_VIEW, database_file, tracking_uri
 
 MAX_VALUE = 6000
 MAX_KEY = 250
@@ -61,12 +62,23 @@ def experiment(client: MlflowClient, tracking: Tracking, study_name: str) -> Exp
     name = tracking.experiment_prefix + study_name
     found = client.get_experiment_by_name(name)
     if found is None:
-        # Without this tag the UI opens on its pages for language models.
+        # Or the UI may take it for a language model's.
         created = client.create_experiment(name, tags={"mlflow.experimentKind": "custom_model_development"})
         return client.get_experiment(created)
     if found.lifecycle_stage != "active":
         client.restore_experiment(found.experiment_id)
     return found
+
+
+def save_view(client: MlflowClient, experiment_id: str, metrics: list[str]) -> None:
+    """A saved view of the run table with the study's columns. MLflow's own shows no metric."""
+    columns = [f"params.`{name}`" for name in ("dataset", "preprocessing", "method")]
+    columns += [f"metrics.`{safe_key(name)}`" for name in dict.fromkeys([*metrics, "fit_time"])]
+    state = json.dumps(
+        {"selectedColumns": columns, "orderByKey": "tags.`mlflow.runName`", "orderByAsc": True}
+    )
+    view = {"name": "Scores", "createdAt": int(time.time() * 1000), "state": state}
+    client.set_experiment_tag(experiment_id, f"mlflow.sharedViewState.{SCORES_VIEW}", json.dumps(view))
 
 
 def all_runs(client: MlflowClient, experiment_id: str, condition: str, view: int = ViewType.ALL) -> list[Run]:

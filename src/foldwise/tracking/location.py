@@ -9,12 +9,13 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from foldwise.errors import FoldwiseError
-from foldwise.files import digest, read_record
+from foldwise.files import RECORDS, digest, read_record
 from foldwise.study.code import own_code_digest
 from foldwise.study.model import record_path
 from foldwise.study.schema import Tracking
 
 DEFAULT_URI = "sqlite:///mlflow.db"
+SCORES_VIEW = "scores"
 
 
 def tracking_uri(tracking: Tracking) -> str:
@@ -55,6 +56,16 @@ def is_synced(study_name: str, tracking: Tracking, report_state: str | None) -> 
     return set(record["runs"]) <= artifacts.keys() and Path(record["artifacts"]).exists()
 
 
+def _links(address: str) -> list[str]:
+    """Straight to each study's scores: the UI's front page leads to its tools for language models."""
+    view = f"workflowType=machine_learning&viewStateShareKey={SCORES_VIEW}"
+    return [
+        f"  {record['study']}: {address}/#/experiments/{record['experiment']}/runs?{view}"
+        for path in sorted(RECORDS.glob("*/tracking.json"))
+        if (record := read_record(path))
+    ]
+
+
 def serve_ui(tracking: Tracking, port: int) -> NoReturn:
     uri = tracking_uri(tracking)
     if uri.startswith(("http", "databricks")):
@@ -62,6 +73,8 @@ def serve_ui(tracking: Tracking, port: int) -> NoReturn:
     database = database_file(uri)
     if database and not database.exists():
         raise FoldwiseError(f"There is no {database} here yet. Run a study first.")
-    print(f"The MLflow UI is starting at http://127.0.0.1:{port} (Ctrl-C stops it)", flush=True)
+    address = f"http://127.0.0.1:{port}"
+    print(f"The MLflow UI is starting at {address} (Ctrl-C stops it)", *_links(address), sep="\n", flush=True)
     options = ["--backend-store-uri", uri, "--host", "127.0.0.1", "--port", str(port), "--workers", "1"]
+    options += ["--uvicorn-opts", "--log-level warning"]  # or requests scroll the links away
     os.execv(sys.executable, [sys.executable, "-P", "-m", "mlflow", "ui", *options])

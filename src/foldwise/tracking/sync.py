@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 from mlflow import MlflowClient
@@ -14,7 +14,7 @@ from foldwise.results.store import read_stamp
 from foldwise.results.survey import last_report
 from foldwise.study.model import Group, Study, record_path
 from foldwise.study.schema import Tracking
-from foldwise.tracking.client import all_runs, connect, experiment
+from foldwise.tracking.client import all_runs, connect, experiment, save_view
 from foldwise.tracking.location import database_file, shown_uri, tracking_state, tracking_uri
 from foldwise.tracking.runs import log_group, log_summary
 
@@ -38,14 +38,15 @@ def _group_key(study: Study, group: Group, tracking: Tracking) -> str | None:
 
 
 class _Experiment:
-    def __init__(self, client: MlflowClient, tracking: Tracking, study: Study) -> None:
+    def __init__(self, client: MlflowClient, tracking: Tracking, study_name: str) -> None:
         self.client = client
-        self.id = experiment(client, tracking, study.name).experiment_id
+        self.id = experiment(client, tracking, study_name).experiment_id
         self.local = database_file(tracking_uri(tracking)) is not None
         self.runs: dict[str, list[Run]] = defaultdict(list)
         for run in all_runs(client, self.id, f"tags.`{KEY_TAG}` LIKE '%'"):
             self.runs[run.data.tags[KEY_TAG]].append(run)
         self.current: set[str] = set()
+        self.run_of: dict[tuple[str, ...], str] = {}
 
     def _whole(self, run: Run) -> bool:
         has_files = (
@@ -76,24 +77,33 @@ class _Experiment:
                 self.client.delete_run(run.info.run_id)
 
 
+@cache
+def _experiment(tracking: Tracking, study_name: str) -> _Experiment:
+    """Once per writer: listing thousands of runs takes seconds, and a sync comes every few."""
+    return _Experiment(connect(tracking), tracking, study_name)
+
+
 def _sync(study: Study, tracking: Tracking, final: bool) -> None:
-    client = connect(tracking)
-    known, run_ids = _Experiment(client, tracking, study), []
+    known = _experiment(tracking, study.name)
+    client = known.client
     for group in study.groups:
-        if key := _group_key(study, group, tracking):
+        if group.names not in known.run_of and (key := _group_key(study, group, tracking)):
             log = partial(log_group, client, known.id, study, group, fold_runs=tracking.fold_runs)
-            run_ids.append(known.ensure(key, "pipeline", log))
+            known.run_of[group.names] = known.ensure(key, "pipeline", log)
     if final and (record := last_report(study.name)):
         summary = known.ensure(
             record["state"], "summary", partial(log_summary, client, known.id, study, record)
         )
         known.retire_the_rest()
-        state = tracking_state(tracking, record["state"])
-        artifacts = client.get_run(summary).info.artifact_uri
-        write_json(
-            record_path(study.name, "tracking"),
-            {"state": state, "runs": [*run_ids, summary], "artifacts": artifacts},
-        )
+        save_view(client, known.id, list(study.metrics))
+        synced = {
+            "study": study.name,
+            "experiment": known.id,
+            "state": tracking_state(tracking, record["state"]),
+            "runs": [*known.run_of.values(), summary],
+            "artifacts": client.get_run(summary).info.artifact_uri,
+        }
+        write_json(record_path(study.name, "tracking"), synced)
 
 
 def sync(study: Study, tracking: Tracking, final: bool) -> None:
@@ -101,5 +111,6 @@ def sync(study: Study, tracking: Tracking, final: bool) -> None:
     try:
         _sync(study, tracking, final)
     except Exception as error:  # MLflow raises its own, SQLAlchemy's and the network's
+        _experiment.cache_clear()  # a run may be half written
         reason = str(error).partition("\n")[0].replace(tracking_uri(tracking), shown_uri(tracking))[:300]
         raise FoldwiseError(f"Tracking to {shown_uri(tracking)} failed: {reason}") from None
