@@ -81,6 +81,6 @@ def scripted_ms_per_cell():
 
 
 if __name__ == "__main__":
-    sizes = map(int, sys.argv[1:] or [1000, 10_000, 100_000])
-    print(pd.DataFrame(map(measure, sizes)).round(2).to_string(index=False))
+    for cells in map(int, sys.argv[1:] or [1000, 10_000, 100_000]):
+        print("; ".join(f"{name}: {round(value, 2):g}" for name, value in measure(cells).items()), flush=True)
     print(f"A script per cell: {scripted_ms_per_cell():.0f} ms per cell")

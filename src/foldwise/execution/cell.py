@@ -31,9 +31,8 @@ def load_folds(sample: Sample) -> Folds:
         if sum(folds.X.size for folds in _samples.values()) > CACHED_VALUES:
             _samples.clear()
         data = load_data(sample.dataset)
-        _samples[sample.key] = Folds(
-            data.X.copy(), data.y, sample.split, sample.seed
-        )  # the copy joins blocks
+        joined = data.X.copy()  # one block per type, from which rows are quick to take
+        _samples[sample.key] = Folds(joined, data.y, sample.split, sample.seed)
     return _samples[sample.key]
 
 

@@ -7,7 +7,7 @@ import sys
 import threading
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from multiprocessing import Pipe
@@ -129,15 +129,25 @@ class Pool:
         return worker
 
     @contextmanager
-    def _worker(self, slots: int) -> Iterator[Worker]:
+    def _turn(self, slots: int) -> Iterator[None]:
         slots, ticket = min(slots, self.size), object()
         with self._changed:
             self._queue.append(ticket)
             self._changed.wait_for(lambda: self._queue[0] is ticket and self._free >= slots)
             self._queue.popleft()
             self._free -= slots
-            worker = self._idle.pop() if self._idle else None
             self._changed.notify_all()
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._free += slots
+                self._changed.notify_all()
+
+    @contextmanager
+    def _worker(self) -> Iterator[Worker]:
+        with self._changed:
+            worker = self._idle.pop() if self._idle else None
         try:
             if not self.stopped and not (worker and worker.alive):
                 worker = self._start()
@@ -149,28 +159,33 @@ class Pool:
                 raise Cancelled from None
             raise
         finally:
-            with self._changed:
-                self._idle += [worker] if worker and worker.alive else []
-                self._free += slots
-                self._changed.notify_all()
+            if worker and worker.process.returncode is None:
+                self._idle.append(worker)
 
     def call(self, function: str, *arguments: Any) -> Any:
         """Call `module:function` in a worker."""
         try:
-            with self._worker(1) as worker:
+            with self._turn(1), self._worker() as worker:
                 return worker.call(function, *arguments)
         except WorkerLost as lost:
             raise FoldwiseError(f"{function.partition(':')[2]} did not finish. {lost}") from None
 
-    def run_cell(self, task: Task, retry: bool = True) -> None:
+    def run_cells(self, tasks: list[Task], done: Callable[[], None]) -> None:
+        """Cells with the same limits, in one turn: taking turns costs more than a small cell."""
+        with self._turn(max((task.limits.threads for task in tasks), default=1)):
+            for task in tasks:
+                self._run_cell(task)
+                done()
+
+    def _run_cell(self, task: Task, retry: bool = True) -> None:
         try:
-            with self._worker(task.limits.threads) as worker:
+            with self._worker() as worker:
                 if task.limits.timeout:
                     worker.call("foldwise.execution.cell:warm_up", task)
                 worker.call("foldwise.execution.cell:run_cell", task, limits=task.limits)
         except WorkerLost as lost:
             # A kill from outside may not be this cell's doing, so it gets one more try.
             if lost.killed_from_outside and retry:
-                self.run_cell(task, retry=False)
+                self._run_cell(task, retry=False)
             else:
                 store_failure(task, lost.kind, str(lost))

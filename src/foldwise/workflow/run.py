@@ -172,8 +172,7 @@ class Run:
 
     def run_cell(self, wildcards: Any) -> None:
         with self._job():
-            self.pool.run_cell(self.task(wildcards))
-        self.console.advance()
+            self.pool.run_cells([self.task(wildcards)], self.console.advance)
 
     def batch(self, wildcards: Any) -> Batch:
         if self.workflow.is_main_process:
@@ -185,10 +184,9 @@ class Run:
         if not self._pools:
             self._pools.append(Pool(1, batch.code))
         with self._job(receipt):
-            for task in batch.tasks():
-                if read_stamp(task.path) is None:  # a resubmitted job carries on
-                    self._pools[0].run_cell(task)
-                self.console.advance()
+            # A resubmitted job carries on.
+            missing = [task for task in batch.tasks() if read_stamp(task.path) is None]
+            self._pools[0].run_cells(missing, self.console.advance)
 
     def report(self, index: int, receipt: str) -> None:
         study = self.plan.studies[index]
