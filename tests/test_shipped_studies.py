@@ -45,6 +45,25 @@ def test_the_catalogue_has_the_reference_shapes(checkout, monkeypatch):
         assert found == (row.family, row.rows, row.features, row.classes, row.smallest_class), row.dataset
 
 
+@needs_shared
+def test_files_fetched_elsewhere_serve_the_original_uci_datasets(checkout, monkeypatch):
+    checkout.write("config.yaml", "studies: {s: {datasets: [uci-8-original], methods: [logistic]}}")
+    told = checkout.foldwise("fetch", "--from", SHARED / "uci", status=1)
+    assert "7 of 8 remote files" in told and "does not hold diabetes.arff" in told
+    monkeypatch.chdir(checkout.folder)
+    cached = [d for d in catalogue_datasets()["uci-8-original"] if d.source.local_path.exists()]
+    found = [(*data.X.shape, data.y.nunique()) for data in map(load_data, cached)]
+    assert found == [
+        (205, 25, 2),
+        (699, 9, 2),
+        (1473, 9, 2),
+        (214, 9, 6),
+        (270, 13, 2),
+        (150, 4, 3),
+        (846, 18, 4),
+    ]
+
+
 def test_the_quick_example_runs_and_the_others_pass_the_check(checkout):
     assert "105 cells, 0 failed" in checkout.foldwise("run", "--config", "examples/quick.yaml")
     for config in [checkout / "config.yaml", *checkout.folder.glob("examples/*.yaml")]:

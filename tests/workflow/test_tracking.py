@@ -75,7 +75,9 @@ def test_tracking_catches_up_when_a_server_comes_back(project, tmp_path):
     port = free_port()
     url = f"http://127.0.0.1:{port}"
     project.config["tracking"] = {"uri": url, "fold_runs": True}
-    assert "the next run catches up" in project.snakemake() and project.fits() == {"a": 4}
+    project.config["methods"]["bad"] = counting(tag="bad", fault="1 / 0")
+    project.study |= {"datasets": ["one"], "methods": ["a", "bad"], "allow_failures": True}
+    assert "the next run catches up" in project.snakemake() and project.fits() == {"a": 2, "bad": 2}
     project.environment |= {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", "MLFLOW_MODEL_CATALOG_URI": ""}
     store = [
         "--backend-store-uri",
@@ -92,6 +94,7 @@ def test_tracking_catches_up_when_a_server_comes_back(project, tmp_path):
             assert "catches up" not in project.snakemake()
             client, found = runs(url)
             assert len(found) == 2 + 4 + 1 and project.fits() == {}
+        assert found["one / none / bad / repeat 0 fold 1"].info.status == "FAILED"
         assert "predictions.parquet" in [
             file.path for file in client.list_artifacts(found["one / none / a"].info.run_id)
         ]
