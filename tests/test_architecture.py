@@ -42,6 +42,11 @@ def test_imports_run_downwards(module):
             assert DEPTH.get(rest[0], DEPTH["__init__"]) > DEPTH[own] and own != "estimators"
 
 
+@pytest.mark.parametrize("name", ["Snakefile", "profiles/default/config.yaml", "profiles/slurm/config.yaml"])
+def test_a_new_folder_gets_the_workflow_of_this_one(name):
+    assert (PACKAGE / "template" / name).read_text() == (ROOT / name).read_text()
+
+
 def test_building_the_dag_imports_nothing_heavy(tmp_path):
     code = f"""
 import sys, pathlib

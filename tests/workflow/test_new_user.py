@@ -44,7 +44,7 @@ def test_an_installed_copy_works_and_an_upgrade_reaches_old_folders(empty, tmp_p
     tracked = subprocess.check_output(["git", "ls-files", "-co", "--exclude-standard"], cwd=ROOT, text=True)
     for name in tracked.splitlines():
         (source / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(ROOT / name, source / name, follow_symlinks=False)
+        shutil.copy(ROOT / name, source / name)
     git = ["git", "-C", source, "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
 
     def install():
@@ -53,14 +53,18 @@ def test_an_installed_copy_works_and_an_upgrade_reaches_old_folders(empty, tmp_p
         pip = [sys.executable, "-m", "pip", "-q"]
         package = f"git+{source.as_uri()}"
         if way == "wheel":
-            subprocess.run([*pip, "wheel", "--no-deps", "-w", tmp_path, source], check=True)
+            # By way of an sdist, as a release is built.
+            subprocess.run([sys.executable, "-m", "build", "--outdir", tmp_path, source], check=True)
             package = next(tmp_path.glob("*.whl"))
         subprocess.run([*pip, "install", "--no-deps", "--upgrade", "--target", site, package], check=True)
 
     install()
+    packaged = {name.removeprefix("src/") for name in tracked.splitlines() if name.startswith("src/")}
+    assert packaged and not [name for name in packaged if not (site / name).is_file()]
     empty.environment["PYTHONPATH"] = os.fspath(site)
     assert str(site) in empty.python("import foldwise; print(foldwise.__file__)")
     empty.foldwise("init")
+    assert (empty / "profiles/default/config.yaml").is_file()
     assert "60 cells, 0 failed" in empty.snakemake()
     with (source / "src/foldwise/workflow/rules/main.smk").open("a") as rules:
         rules.write('\nprint("rules of the next version")\n')

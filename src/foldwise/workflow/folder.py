@@ -14,7 +14,7 @@ from foldwise.workflow import DEFAULT_CONFIG, STUDIES_VARIABLE, TEMPLATE
 def init(folder: Path) -> tuple[list[Path], list[Path]]:
     """The files written, and those that were there already and are left as they are."""
     written, kept = [], []
-    for parent, folders, names in os.walk(TEMPLATE, followlinks=True):
+    for parent, folders, names in os.walk(TEMPLATE):
         folders[:] = sorted(set(folders) - {"__pycache__"})
         for name in sorted(names):
             target = folder / Path(parent).relative_to(TEMPLATE) / name.replace("gitignore", ".gitignore")
