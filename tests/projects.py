@@ -168,9 +168,6 @@ class Project:
         return (self / f"reports/{study}/index.html").read_text()
 
     def workers(self):
-        found = psutil.process_iter(["cmdline", "cwd"])
-        return [
-            p
-            for p in found
-            if p.info["cwd"] == str(self.folder) and "foldwise.execution.worker" in p.info["cmdline"]
-        ]
+        here = [p for p in psutil.process_iter(["cmdline", "cwd"]) if p.info["cwd"] == str(self.folder)]
+        # A process that dies while it is listed has no command line.
+        return [p for p in here if "foldwise.execution.worker" in (p.info["cmdline"] or [])]

@@ -9,6 +9,7 @@ from projects import SHARED, needs_shared
 
 from foldwise import read_dataset
 from foldwise.datasets import unpack
+from foldwise.datasets.raw_columns import RawColumns
 from foldwise.errors import FoldwiseError
 
 CLEAN = """größe,dose,seen,site,state
@@ -142,6 +143,43 @@ def test_options(read):
     assert data.X.fillna({"x": 0}).to_dict("list") == {"Code": ["1", "2", "1"], "x": [0, 5, 6]}
     assert data.y.tolist() == ["1", "high", "high"] and data.positive == "1"
     assert data.notes == ["1 of 4 rows have no 'Grade' and are left out"]
+
+
+GAPS = {"missing": [-99.9, -9.0, "unknown", "NA"], "categorical": "code"}
+WITH_GAPS = "x,code,ion,y\n1.5,1,Na,0\n-99.9,-9,unknown,1\n-9,2,NA,1\n2,2,Na,-9\n"
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        WITH_GAPS,
+        WITH_GAPS.replace("-99.9", "-99.90").replace("-9,", "-9.0,").replace("-9\n", "-9.0\n"),
+        WITH_GAPS.replace(",", ";").replace(".", ",").replace("-9;", "-9,0;"),
+        WITH_GAPS.replace("unknown", "UNKNOWN").replace("-99.9", "Unknown"),
+        pd.read_csv(
+            io.StringIO(WITH_GAPS.replace("unknown", "Unknown")), dtype={"x": "float32"}
+        ).to_parquet(),
+    ],
+    ids=["as declared", "more decimals", "decimal commas", "letter case", "single precision"],
+)
+def test_a_declared_missing_value_is_missing_in_every_spelling(content, read):
+    data = read(content, **GAPS)
+    assert data.X.astype(object).fillna("gap").to_dict("list") == {
+        "x": [1.5, "gap", "gap"],
+        "code": ["1", "gap", "2"],
+        "ion": ["Na", "gap", "gap"],
+    }
+    assert data.y.tolist() == [0, 1, 1]
+
+
+def test_a_saved_model_finds_the_same_gaps(read):
+    columns = RawColumns(GAPS).fit(read(WITH_GAPS, **GAPS).X)
+    new = pd.DataFrame({"x": ["-99.90", "Unknown"], "code": [-9.0, -9.0], "ion": ["UNKNOWN", "NA"]})
+    assert columns.transform(new).isna().all(axis=None)
+
+
+def test_a_gap_in_the_first_row_does_not_make_it_a_header(read):
+    assert len(read("Unknown,2,a\n3,4,b\n5,6,a\n", missing="unknown").X) == 3
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from foldwise.datasets.spec import ReadOptions
-from foldwise.datasets.values import is_missing_number, is_value
+from foldwise.datasets.values import declared_missing, is_missing_number, is_value
 from foldwise.errors import FoldwiseError
 
 Row = list[str]
@@ -32,13 +32,13 @@ def usual_width(rows: list[Row]) -> tuple[int, float]:
 def _is_header(first: Row, body: list[Row], options: ReadOptions) -> bool:
     if options.header is not None:
         return options.header
-    columns = [[cell for cell in column if not is_missing_number(cell)] for column in zip(*body, strict=True)]
+    present = {cell for row in [first, *body] for cell in row if not is_missing_number(cell)}
+    present -= declared_missing(present, options)
+    columns = [[cell for cell in column if cell in present] for column in zip(*body, strict=True)]
     cells = list(zip(first, columns or [[]] * len(first), strict=True))
     numeric = [bool(column) and sum(map(is_value, column)) >= 0.8 * len(column) for _, column in cells]
     heads = [cell for cell, is_numeric in zip(first, numeric, strict=True) if is_numeric]
-    if any(
-        not is_value(cell) and not is_missing_number(cell) and cell not in options.missing for cell in heads
-    ):
+    if any(cell in present and not is_value(cell) for cell in heads):
         return True
     counting = [cell for cell in heads if cell]
     if len(counting) > 2 and counting == [str(i) for i in range(len(counting))] and first not in body:
@@ -47,7 +47,7 @@ def _is_header(first: Row, body: list[Row], options: ReadOptions) -> bool:
     words = [
         (cell, column)
         for (cell, column), is_numeric in zip(cells, numeric, strict=True)
-        if not is_numeric and not is_missing_number(cell)
+        if not is_numeric and cell in present
     ]
     if any(cell == options.target and cell not in column for cell, column in words):
         return True

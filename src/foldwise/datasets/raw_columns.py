@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from foldwise.datasets.names import find
 from foldwise.datasets.read import naming, typed_column
 from foldwise.datasets.spec import ReadOptions
-from foldwise.datasets.values import is_missing_number
+from foldwise.datasets.values import declared_missing, is_missing_number
 from foldwise.errors import FoldwiseError
 
 
@@ -36,8 +36,11 @@ class RawColumns(TransformerMixin, BaseEstimator):
 
     def _conform(self, column: pd.Series, dtype: Any) -> Any:
         categorical = isinstance(dtype, pd.CategoricalDtype)
-        options = ReadOptions(**{**self.options, "letter_case": "keep"})
-        given = column if column.dtype.kind in "iuf" else column.astype("string")
+        options, given = ReadOptions(**self.options), column
+        if column.dtype.kind not in "iuf":
+            given = column.astype("string")
+            given = given.mask(given.isin(declared_missing(given.dropna().unique(), options)))
+        options = options.model_copy(update={"letter_case": "keep"})  # the training data chose the spellings
         values, _ = typed_column(pa.chunked_array([pa.array(given)]), categorical, options.decimal, options)
         if categorical and isinstance(values, pd.Categorical):
             by_case = (

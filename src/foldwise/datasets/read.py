@@ -17,7 +17,7 @@ from foldwise.datasets.formats import READERS, RawTable
 from foldwise.datasets.names import check_distinct, find, find_column, plain_label, positive_class
 from foldwise.datasets.spec import ReadOptions
 from foldwise.datasets.unpack import format_of, unpacked
-from foldwise.datasets.values import as_categories, convert
+from foldwise.datasets.values import as_categories, convert, declared_missing, without_sentinels
 from foldwise.errors import FoldwiseError, raise_all
 from foldwise.settings import parse
 
@@ -62,14 +62,14 @@ def typed_column(
     if categorical or pa.types.is_dictionary(column.type):
         codes, values = pd.factorize(column.to_pandas())
         labels = [plain_label(str(value).strip()) for value in values]
-        return as_categories([None if label in options.missing else label for label in labels], codes), None
+        missing = declared_missing(labels, options)
+        return as_categories([None if label in missing else label for label in labels], codes), None
     if pa.types.is_timestamp(column.type) or pa.types.is_date(column.type):
         return convert(
             column.cast(pa.string()), False, ".", options.model_copy(update={"date_format": "ISO8601"})
         )
-    numbers = column.cast(pa.float64(), safe=False).to_numpy()
-    sentinels = pd.to_numeric(pd.Series(options.missing), errors="coerce")
-    return np.where(np.isin(numbers, sentinels), np.nan, numbers), None
+    floats = column if pa.types.is_floating(column.type) else column.cast(pa.float64(), safe=False)
+    return without_sentinels(floats.to_numpy(), options), None
 
 
 def _is_row_index(name: str, position: int, values: np.ndarray | pd.Categorical) -> bool:

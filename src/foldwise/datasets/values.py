@@ -16,6 +16,7 @@ from foldwise.errors import FoldwiseError, listing
 MISSING = {"", "?", "<null>", "#N/A"}
 # Among numbers these mean missing too. Among words they are words: a class may be called None.
 MISSING_NUMBER = {"na", "n/a", "nan", "null", "none", "-", "--", ".", "–", "—", "#div/0!", "#value!", "#num!"}
+LONGEST_CODE = 2  # in short codes, such as genotypes, letter case often carries the meaning
 _GROUPING = " '\u00a0\u202f"
 _UNIT = re.compile(r"^([-+]?)[$€£]\s*|\s*[%$€£]$")
 _NUMBER = {
@@ -65,6 +66,24 @@ def _numbers(texts: list[str], decimal: str | None) -> list[float]:
     return [float(_bare(text).translate(plain)) for text in texts]
 
 
+def declared_missing(texts: Iterable[str], options: ReadOptions) -> set[str]:
+    """Those of `texts` that spell a value of the option `missing`."""
+
+    def key(text: str) -> str:
+        label = plain_label(text.strip())
+        folds = options.letter_case == "fold" if options.letter_case else len(label) > LONGEST_CODE
+        return label.casefold() if folds else label
+
+    declared = set(map(key, options.missing))
+    return {text for text in texts if key(text) in declared} if declared else set()
+
+
+def without_sentinels(numbers: np.ndarray, options: ReadOptions) -> np.ndarray:
+    """As doubles, with NaN for the numbers in `missing`. They are compared at the file's precision."""
+    sentinels = [_numbers([text], ".")[0] for text in options.missing if number_marks(text)]
+    return np.where(np.isin(numbers, np.array(sentinels, numbers.dtype)), np.nan, numbers).astype(float)
+
+
 def _days(texts: list[str], date_format: str | None) -> np.ndarray:
     """Dates as days since 1970."""
 
@@ -106,8 +125,7 @@ def _one_spelling(labels: list[str | None], sizes: np.ndarray, letter_case: str 
         if (label := labels[position]) is not None and label not in spellings[label.casefold()]:
             spellings[label.casefold()].append(label)
     clashes = [alike for alike in spellings.values() if len(alike) > 1]
-    if letter_case is None and clashes and max(map(len, spellings)) < 3:
-        # In short codes, such as genotypes, case often carries the meaning.
+    if letter_case is None and clashes and max(map(len, spellings)) <= LONGEST_CODE:
         raise FoldwiseError(
             f"{listing(clashes[0])} differ only in letter case. Set `letter_case` to keep or fold."
         )
@@ -143,10 +161,11 @@ def convert(
     missing = MISSING | set(options.missing)
     points_group = decimal == "," and pc.any(pc.match_substring(column, ".")).as_py()
     if not categorical and not points_group and (numbers := _plain_numbers(column, missing)) is not None:
-        return numbers, None
+        return without_sentinels(numbers, options), None
     encoded = column.combine_chunks().dictionary_encode()
     texts = encoded.dictionary.to_pylist()
     codes = encoded.indices.to_numpy()
+    missing |= declared_missing(texts, options)
     given = [text for text in texts if text not in missing and not is_missing_number(text)]
     strays = [text for text in given if not is_value(text)]
     if given and not categorical and len(given) - len(strays) >= max(5, 4 * len(strays)) * bool(strays):
@@ -161,9 +180,8 @@ def convert(
         values = dict(
             zip(given, _days(given, options.date_format) if dated else _numbers(given, decimal), strict=True)
         )
-        return np.array([values.get(text, np.nan) for text in texts])[
-            codes
-        ], "read as days since 1970" if dated else None
+        numbers = np.array([values.get(text, np.nan) for text in texts])[codes]
+        return (numbers, "read as days since 1970") if dated else (without_sentinels(numbers, options), None)
     if given and not strays:
         missing |= {
             text for text in texts if is_missing_number(text) and text.casefold() not in ("none", "null")
