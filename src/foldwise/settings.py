@@ -94,6 +94,12 @@ def _keep_names_as_text(node: yaml.Node, keys: tuple[str, ...], budget: Iterator
     elif isinstance(node, yaml.SequenceNode):
         for item in node.value:
             _keep_names_as_text(item, (*keys, "-"), budget)
+    elif verbatim and isinstance(node, yaml.ScalarNode) and node.value == "None" and not node.style:
+        # An estimator that does not check its parameters would take the text for a value, and go on.
+        raise yaml.MarkedYAMLError(
+            problem='write null for Python\'s None, or "None" in quotes for the text',
+            problem_mark=node.start_mark,
+        )
     elif node.value and not verbatim:
         named = [key for key in ours if key != "-"]
         is_position = named and named[-1] in _COLUMN_KEYS and node.tag == _YAML + "int"
