@@ -60,3 +60,9 @@ def test_the_audit_finds_each_fault():
 def test_a_clean_table_sorted_by_class_raises_no_alarm():
     frame = X[["u", "v"]].assign(coin=(np.arange(120) % 2).astype(float)).loc[y.sort_values().index]
     assert warnings(audit(Data(frame, y.sort_values()))) == []
+
+
+def test_a_class_spelt_like_a_gap_is_named():
+    labels = y.mask(X.index < 3, "NA").mask(X.index > 110, "None")
+    (warning,) = warnings(audit(Data(X[["u", "v"]], labels)))
+    assert warning.startswith("'NA' is read as a class")

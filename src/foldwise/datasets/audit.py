@@ -96,6 +96,11 @@ def warnings(about: dict[str, Any]) -> list[str]:
         for fault, names in flagged.items()
         if names
     ]
+    found += [
+        f"{label!r} is read as a class; if it marks rows without one, list it in `missing`"
+        for label in about["classes"]
+        if label.casefold() in ("na", "n/a", "nan")
+    ]
     if about["duplicate_rows"]:
         found.append(f"{about['duplicate_rows']:,} of {about['rows']:,} rows repeat another row's features")
     if about["conflicting_rows"]:
