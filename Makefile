@@ -2,6 +2,7 @@ PYTHON ?= python3
 CORES ?= 8
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 PYTEST := $(BIN)/pytest -q -n auto --maxprocesses 8 --dist loadgroup
 
 .PHONY: run setup test test-slow test-slurm lint
@@ -13,22 +14,26 @@ setup: .venv/ready
 
 .venv/ready: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(INSTALL) --editable .
 	$(BIN)/python -m compileall -q src
 	$(BIN)/python -c 'from foldwise import *'  # compiles the Numba kernels once, not in every worker
 	touch $@
 
-test: setup
+.venv/tools: .venv/ready
+	$(INSTALL) --editable '.[dev]'
+	touch $@
+
+test: .venv/tools
 	$(PYTEST)
 
-test-slow: setup
+test-slow: .venv/tools
 	$(PYTEST) -m slow
 
-test-slurm: setup
+test-slurm: .venv/tools
 	scripts/with-slurm $(BIN)/pytest -q -m slurm
 
-lint: setup
+lint: .venv/tools
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/snakefmt --check Snakefile src/foldwise/workflow/rules
+	$(BIN)/snakefmt --check Snakefile workflow/rules

@@ -1,5 +1,6 @@
-# The rules come from the installed package, so an upgrade reaches this folder.
-# They read config.yaml, or the file given with --configfile.
+# The rules come from the installed package, so an upgrade reaches this folder. They read config.yaml, or
+# the file of a `configfile:` line or of --configfile. Your own rules go below `rule all`, and may take any
+# file in reports/ as input.
 from foldwise.workflow import RULES
 
 
@@ -9,6 +10,8 @@ include: RULES / "main.smk"
 rule all:
     input:
         foldwise_run.targets,
+    log:
+        "logs/all.log",
     localrule: True
     run:
         foldwise_run.finish()

@@ -11,14 +11,14 @@ from pathlib import Path
 import faiss
 import numpy as np
 import pandas as pd
+from foldwise.data.prepared import load_data
 from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score
 from sklearn.model_selection import train_test_split
 from threadpoolctl import threadpool_limits
 
 from foldwise import KMeansClassifier, MODLEncoder, ScalingEncoder
-from foldwise.datasets.prepared import load_data
-from foldwise.study.plan import load_plan
+from foldwise.plan.resolve import load_plan
 
 CONFIG = Path(__file__).parents[1] / "config.yaml"
 STARTS = 100

@@ -58,7 +58,7 @@ def measure(cells):
     with tempfile.TemporaryDirectory() as folder:
         with_tables(folder)
         working_folder(folder, CONFIG.format(repeats=repeats))
-        cost([*SNAKEMAKE, "--until", "prepare"], folder)
+        cost([*SNAKEMAKE, "--until", "plan"], folder)
         shutil.rmtree(Path(folder, "data/cells"), ignore_errors=True)
         first, again = cost(SNAKEMAKE, folder), cost(SNAKEMAKE, folder)
         assert len(list(Path(folder).glob("data/cells/*/*/*.cell"))) == cells

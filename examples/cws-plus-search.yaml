@@ -6,9 +6,10 @@ methods:
     default_preprocessing: standard
     grid: {max_clusters: [1, 4, 8], max_features: [0.5, 0.75], selectivity: [0, 5]}
   balanced-cws-enc: {class: foldwise.CWSENCClassifier, params: {class_weight: balanced}}
+  cws-plus-cut: {class: foldwise.CWSPlusClassifier, threshold: {metric: balanced_accuracy}}
 studies:
   cws-plus-search:
-    datasets:
+    datasets: &design
       [ecoli-0-1-3-7_vs_2-6, ecoli-0-1-4-6_vs_5, ecoli-0-1-4-7_vs_2-3-5-6, ecoli-0-1-4-7_vs_5-6,
        ecoli-0-1_vs_2-3-5, ecoli-0-1_vs_5, ecoli-0-2-3-4_vs_5, ecoli-0-2-6-7_vs_3-5, ecoli-0-3-4-6_vs_5,
        ecoli-0-3-4-7_vs_5-6, ecoli-0-3-4_vs_5, ecoli-0-4-6_vs_5, ecoli-0-6-7_vs_3-5, ecoli-0-6-7_vs_5,
@@ -20,3 +21,9 @@ studies:
     exclude: [{method: [candidate, balanced-forest], preprocessing: [rank, modl-ci]}]
     metrics: [balanced_accuracy, roc_auc, fit_time]
     compare: {control: {method: balanced-forest}}
+  cws-plus-threshold:
+    datasets: *design
+    preprocessings: [standard]
+    methods: [cws-plus, cws-plus-cut]
+    cv: {folds: 5, repeats: 2}
+    metrics: [balanced_accuracy]

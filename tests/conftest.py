@@ -1,5 +1,6 @@
 import os
 import shutil
+import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -11,12 +12,32 @@ os.environ.pop("MLFLOW_TRACKING_URI", None)
 for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
     os.environ[name] = "1"
 
-from projects import Project  # noqa: E402
+from projects import Project, Stages  # noqa: E402
 
 
 @pytest.fixture
 def project(tmp_path):
     return Project(tmp_path / "project")
+
+
+@pytest.fixture
+def stages(tmp_path, monkeypatch):
+    found = Stages(tmp_path / "stages")
+    monkeypatch.chdir(found.folder)
+    monkeypatch.setattr(sys, "path", [str(found.folder), *sys.path])
+    monkeypatch.setenv("NUMBA_CACHE_DIR", "")  # so that what a fit sets is undone
+    yield found
+    if numba := sys.modules.get("numba"):
+        numba.config.CACHE_DIR = ""
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """CI has every program and file that a test asks for."""
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome, report.longrepr = "failed", f"Skipped in CI: {report.longrepr[2]}"
+    return report
 
 
 @pytest.fixture

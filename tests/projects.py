@@ -1,7 +1,9 @@
 """Throwaway working folders, built from strings."""
 
+import html
 import json
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -16,6 +18,20 @@ import pandas as pd
 import psutil
 import pytest
 import yaml
+
+from foldwise.config.origin import Origin
+from foldwise.errors import FoldwiseError
+from foldwise.fitting.local_code import observer, preload
+from foldwise.plan.code import forget_code
+from foldwise.plan.resolve import resolve
+from foldwise.plan.survey import Surveyor
+from foldwise.reports.study_report import write_study_report
+from foldwise.stages.cell import run_cell
+from foldwise.stages.check import check
+from foldwise.stages.plan import make_plan
+from foldwise.stages.results import stored_results
+from foldwise.stages.scores import write_scores
+from foldwise.store.cells import restore
 
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared"
@@ -83,6 +99,10 @@ def end_tree(process):
     process.wait()
 
 
+def needs(program):
+    return pytest.mark.skipif(not shutil.which(program), reason=f"{program} is not installed")
+
+
 class Project:
     """Two small datasets and one counting method, in a study named `s`."""
 
@@ -114,11 +134,14 @@ class Project:
         (self / name).parent.mkdir(parents=True, exist_ok=True)
         (self / name).write_text(textwrap.dedent(text))
 
-    def start(self, program, *arguments, **options):
+    def save(self):
         if self.config is not None:
             text = yaml.safe_dump(self.config, sort_keys=False)
             if not (self / "config.yaml").exists() or (self / "config.yaml").read_text() != text:
                 self.write("config.yaml", text)
+
+    def start(self, program, *arguments, **options):
+        self.save()
         return subprocess.Popen(
             [sys.executable, *(["-m", program] if program else []), *map(str, arguments)],
             **{
@@ -148,6 +171,11 @@ class Project:
     def python(self, code):
         return self.call(None, "-c", textwrap.dedent(code))
 
+    def scores(self, *arguments, study="s"):
+        """Through Snakemake, without the report."""
+        self.snakemake(f"reports/{study}/scores.csv", *arguments)
+        return self.table(study=study)
+
     def plan(self):
         return json.loads(self.foldwise("plan", "--json"))
 
@@ -167,7 +195,57 @@ class Project:
     def page(self, study="s"):
         return (self / f"reports/{study}/index.html").read_text()
 
+    def processes(self):
+        return [p for p in psutil.process_iter(["cmdline", "cwd"]) if p.info["cwd"] == str(self.folder)]
+
     def workers(self):
-        here = [p for p in psutil.process_iter(["cmdline", "cwd"]) if p.info["cwd"] == str(self.folder)]
+        here = self.processes()
         # A process that dies while it is listed has no command line.
-        return [p for p in here if "foldwise.execution.worker" in (p.info["cmdline"] or [])]
+        return [p for p in here if "foldwise.runtime.worker" in (p.info["cmdline"] or [])]
+
+
+class Stages(Project):
+    """The same folder, with its stages called in this process. It must be the working directory."""
+
+    def resolved(self):
+        self.save()
+        forget_code()
+        observer().forget_modules()
+        return resolve(Origin(["config.yaml"]))
+
+    def run(self):
+        config = self.resolved()
+        preload(config.code)
+        self.warnings = check(config.studies, config.problems)
+        for study in config.studies:
+            plan = make_plan(study)
+            found = Surveyor(config).survey(plan)
+            for path, earlier in found.earlier.items():
+                restore(path, earlier)
+            for cell in found.pending.values():
+                run_cell(cell)
+            write_scores(plan)
+        self.results = stored_results(config.studies[0].name)
+        return self.table(study=config.studies[0].name)
+
+    def refusal(self):
+        with pytest.raises(FoldwiseError) as refused:
+            self.run()
+        assert not self.cells()
+        return str(refused.value)
+
+    def report(self, study="s"):
+        """The page's text, without its embedded files."""
+        write_study_report(study)
+        return html.unescape(
+            re.sub(r'(?s)<(script|style).*?</\1>|"data:[^"]*"|</?strong>', "", self.page(study))
+        )
+
+    def use(self, **frames):
+        for name, frame in frames.items():
+            frame.to_csv(self / f"{name}.csv", index=False)
+        self.config["datasets"] = {name: {"path": f"{name}.csv"} for name in frames}
+        self.study["datasets"] = list(frames)
+
+    def only(self, **methods):
+        self.config["methods"], self.study["methods"] = methods, list(methods)

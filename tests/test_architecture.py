@@ -9,18 +9,24 @@ PACKAGE = ROOT / "src/foldwise"
 LAYERS = [
     {"__main__"},
     {"cli"},
-    {"workflow"},
+    {"commands", "api"},
+    {"runtime"},
     {"reports", "tracking"},
-    {"execution"},
-    {"results"},
-    {"study"},
+    {"stages"},
+    {"fitting"},
+    {"plan"},
+    {"store"},
+    {"problems"},
+    {"config"},
     {"datasets"},
+    {"data"},
     {"stats"},
     {"estimators"},
     {"catalogue"},
-    {"settings"},
-    {"errors", "files", "__init__"},
+    {"checked", "records", "plain_text"},
+    {"errors", "files", "workflow", "__init__"},
 ]
+PRIVATE = {"sklearn": "estimators/private.py", "sqlite3": "tracking/database.py"}
 DEPTH = {name: depth for depth, layer in enumerate(LAYERS) for name in layer}
 MODULES = [path.relative_to(PACKAGE) for path in PACKAGE.rglob("*.py") if "template" not in path.parts]
 
@@ -38,7 +44,10 @@ def test_imports_run_downwards(module):
     own = module.parts[0].removesuffix(".py")
     for top, *rest in imports(module):
         assert top != "mlflow" or own == "tracking"
-        if top == "foldwise" and rest[0] != own:
+        assert top != "snakemake" or own == "runtime"
+        if top == "sqlite3" or any(part.startswith("_") for part in rest) or rest[:1] == ["core"]:
+            assert str(module) == PRIVATE.get(top)
+        if top == "foldwise" and rest[0] != own and {own, rest[0]} != {"commands", "api"}:
             assert DEPTH.get(rest[0], DEPTH["__init__"]) > DEPTH[own] and own != "estimators"
 
 
@@ -49,11 +58,13 @@ def test_a_new_folder_gets_the_workflow_of_this_one(name):
 
 def test_building_the_dag_imports_nothing_heavy(tmp_path):
     code = f"""
-import sys, pathlib
-from foldwise.study.plan import load_plan
-from foldwise.results.survey import survey
-import foldwise.cli, foldwise.workflow.schedule, foldwise.workflow.upkeep, foldwise.execution.pool
-assert len(survey(load_plan([pathlib.Path({str(ROOT / "config.yaml")!r})]).studies).pending) > 3450
+import sys
+import foldwise, foldwise.cli, foldwise.runtime.run, foldwise.commands.planning
+from foldwise.config.origin import Origin
+from foldwise.plan.resolve import resolve
+from foldwise.runtime.due import Due
+config = resolve(Origin([{str(ROOT / "config.yaml")!r}]))
+assert len(config.datasets) == 66 and all(map(Due(config, bool).report_run, config.studies))
 print(sorted({{"sklearn", "pandas", "mlflow", "numpy", "numba"}} & set(sys.modules)))
 """
     assert subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True) == "[]\n"

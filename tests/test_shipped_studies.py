@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 from projects import ROOT, SHARED, needs_shared
 
-from foldwise.datasets.prepared import load_data, prepare
-from foldwise.study.sources import catalogue_datasets
+from foldwise.plan.sources import catalogue_datasets
+from foldwise.stages.table import load_table
 
 pytestmark = pytest.mark.slow
 
@@ -38,8 +38,7 @@ def test_the_catalogue_has_the_reference_shapes(checkout, monkeypatch):
     monkeypatch.chdir(checkout.folder)
     for row in pd.read_csv(SHARED / "reference/datasets.csv").itertuples():
         (dataset,) = catalogue_datasets()[row.dataset]
-        prepare(dataset)
-        data = load_data(dataset)
+        data = load_table(dataset)
         sizes = data.y.value_counts()
         found = (dataset.family, *data.X.shape, len(sizes), sizes.min())
         assert found == (row.family, row.rows, row.features, row.classes, row.smallest_class), row.dataset
@@ -52,7 +51,7 @@ def test_files_fetched_elsewhere_serve_the_original_uci_datasets(checkout, monke
     assert "7 of 8 remote files" in told and "does not hold diabetes.arff" in told
     monkeypatch.chdir(checkout.folder)
     cached = [d for d in catalogue_datasets()["uci-8-original"] if d.source.local_path.exists()]
-    found = [(*data.X.shape, data.y.nunique()) for data in map(load_data, cached)]
+    found = [(*data.X.shape, data.y.nunique()) for data in map(load_table, cached)]
     assert found == [
         (205, 25, 2),
         (699, 9, 2),

@@ -1,9 +1,4 @@
-# Jobs are threads that hand their cell to a warm worker process.
-force-use-threads: true
 scheduler: greedy
-max-jobs-per-timespan: 100000/1s
-# foldwise decides by content what is out of date, locks the folder itself and writes atomically.
-rerun-triggers: [mtime]
-drop-metadata: true
+# foldwise locks the folder itself, with a lock that ends with its process.
 nolock: true
-ignore-incomplete: true
+rerun-incomplete: true

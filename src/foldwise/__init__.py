@@ -9,13 +9,17 @@ PUBLIC_MODULES = {
     "CWSClassifier": "foldwise.estimators.cws",
     "CWSENCClassifier": "foldwise.estimators.cws",
     "CWSPlusClassifier": "foldwise.estimators.cws_plus",
+    "FoldwiseError": "foldwise.errors",
     "KMeansClassifier": "foldwise.estimators.kmeans.classifier",
     "MODLEncoder": "foldwise.estimators.modl.encoder",
     "OrdinalCoder": "foldwise.estimators.unsupervised",
     "SRIDHCRClassifier": "foldwise.estimators.sridhcr",
     "ScalingEncoder": "foldwise.estimators.unsupervised",
-    "load_predictions": "foldwise.results.predictions",
-    "read_dataset": "foldwise.datasets.read",
+    "load_predictions": "foldwise.stages.predictions",
+    "read_dataset": "foldwise.api.datasets",
+    "run": "foldwise.api.running",
+    "load_results": "foldwise.api.results",
+    "compare": "foldwise.api.results",
 }
 __all__ = list(PUBLIC_MODULES)
 

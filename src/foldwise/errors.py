@@ -1,5 +1,6 @@
 """The error for a user's mistake: it is shown as a message, never as a traceback."""
 
+import re
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
@@ -8,6 +9,10 @@ MOST_LISTED = 30
 
 class FoldwiseError(ValueError):
     """Something the user can mend. The message says what and where."""
+
+
+class CodeChanged(BaseException):
+    """The code or data on disk is not what the run planned with. No `except Exception` may swallow this."""
 
 
 def listing(names: Iterable[object]) -> str:
@@ -29,3 +34,11 @@ def raise_all(problems: Sequence[str]) -> None:
     if distinct:
         heading = "1 problem" if len(distinct) == 1 else f"{len(distinct)} problems"
         raise FoldwiseError("\n".join([f"{heading} to mend:", *(f"  - {problem}" for problem in distinct)]))
+
+
+def without_secrets(text: str) -> str:
+    """With the user, password and tokens taken out of every URL in it."""
+    text = re.sub(r"(?<=://)[^/\s]*@", "", text)
+    return re.sub(
+        r"(?i)([?&][\w-]*(?:password|pwd|token|secret|signature|sig|key))=[^&\s'\"]+", r"\1=...", text
+    )

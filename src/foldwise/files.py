@@ -5,7 +5,7 @@ import json
 import re
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, chdir, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +13,15 @@ DATA = Path("data")
 DOWNLOADS = DATA / "downloads"
 PREPARED = DATA / "prepared"
 CELLS = DATA / "cells"
+TRIALS = DATA / "trials"
+FEATURES = DATA / "features"
+COMPILED = DATA / "compiled"
+ENVIRONMENTS = DATA / "environments"
 RECORDS = DATA / "records"
 JOBS = DATA / "jobs"
 RUN_LOCK = DATA / "run.lock"
 REPORTS = Path("reports")
+LOGS = Path("logs")
 PARTIAL_SUFFIX = ".partial"
 
 
@@ -42,12 +47,22 @@ def write_json(path: Path, value: Any) -> None:
     write_file(path, json.dumps(value, indent=1, ensure_ascii=False) + "\n")
 
 
-def read_record(path: Path) -> Any:
+def read_json(path: Path) -> Any:
     """What `write_json` wrote, or None if it is gone or damaged. For files that can be rebuilt."""
     try:
         return json.loads(path.read_bytes())
     except (FileNotFoundError, ValueError):
         return None
+
+
+def staying_here() -> AbstractContextManager[None]:
+    """Around a user's code, which may change the working directory."""
+    return chdir(Path.cwd())
+
+
+def relative(path: Path) -> str:
+    """From the working folder if it is inside, so that what is recorded survives moving the folder."""
+    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
 
 
 def digest(value: Any) -> str:

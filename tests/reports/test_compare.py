@@ -1,19 +1,21 @@
 import csv
-import os
 import shutil
 import subprocess
 
 import numpy as np
 import pandas as pd
 import pytest
-from projects import SHARED, needs_shared
+from projects import SHARED, needs, needs_shared
 from scipy import stats
 
 from foldwise import catalogue
-from foldwise.datasets.spec import ReadOptions
+from foldwise.api.results import Comparison
+from foldwise.data.spec import ReadOptions
 from foldwise.errors import FoldwiseError
-from foldwise.reports.compare import compare_table
-from foldwise.reports.score_table import read_scores
+from foldwise.reports.compare import Asked, analysed, compare_table
+from foldwise.reports.scores import cells
+from foldwise.reports.scores import table as score_table
+from foldwise.reports.scores.roles import UNSAID, Roles
 
 NAMES = ["<b>x</b>", "a_b&c", "$x", "=1+1", "None", "[50%] #\\{~^", "$\\bad$ 语 é"]
 OPTIONS = ReadOptions(header=True)
@@ -30,13 +32,12 @@ def long(table, **columns):
 
 def compare(folder, table, directions=None, **settings):
     table.to_csv(folder / "in.csv", index="dataset" not in table)
-    found = compare_table(folder / "in.csv", folder / "out", settings, directions or {}, None, OPTIONS)
+    found = compare_table(folder / "in.csv", folder / "out", Asked(settings, directions or {}), OPTIONS)
     return " ".join(f"{finding.text} {' '.join(finding.items)}" for finding in found)
 
 
-def needs(program):
-    missing = not shutil.which(program) and not os.environ.get("CI")
-    return pytest.mark.skipif(missing, reason=f"{program} is not installed")
+def read_scores(path, roles=UNSAID):
+    return score_table.read_scores(cells.read_table(path, OPTIONS), OPTIONS, roles).scores
 
 
 @pytest.fixture(scope="module")
@@ -106,7 +107,7 @@ def test_no_csv_cell_is_a_formula_and_names_come_back(awkward):
             for cell in row
             if cell.startswith(("=", "@"))
         ]
-    assert read_scores(awkward / "scores.csv", OPTIONS)[0]["method"].unique().tolist() == NAMES
+    assert read_scores(awkward / "scores.csv")["method"].unique().tolist() == NAMES
 
 
 LAYOUTS = {
@@ -117,6 +118,42 @@ LAYOUTS = {
     "long, other words": lambda t: (
         long(t).set_axis(["Data set", "Classifier", "Score"], axis=1).to_csv(index=False)
     ),
+    "with spreads and marks": lambda t: (t.map(str) + [" ± 0.01*", " (0.02)", "±0.1 †"]).to_csv(),
+    "with columns of spreads": lambda t: t.assign(A_std=0.1, **{"B (sd)": 0.2}).to_csv(),
+    "LaTeX": lambda t: (
+        t.reset_index()
+        .style.hide()
+        .format("${} \\pm 0.01$", subset=list(t))
+        .highlight_max(list(t), axis=1, props="bfseries:")
+        .to_latex(hrules=True)
+    ),
+    "Markdown": lambda t: (
+        "| dataset | A | B | C |\n|:--|--:|--:|--:|\n"
+        + "".join(f"| {d} | {a} | {b} | **{c}** |\n" for d, a, b, c in t.itertuples())
+    ),
+    "the AutoML benchmark": lambda t: (
+        long(
+            t,
+            id="openml.org/t/1",
+            constraint="1h8c",
+            fold=0,
+            type="binary",
+            metric="auc",
+            duration=3.5,
+            info="",
+        )
+        .rename(columns={"dataset": "task", "method": "framework", "value": "result"})
+        .assign(seed=range(36))
+        .to_csv(index=False)
+    ),
+    "mlr3": lambda t: (
+        long(t, nr=range(36), resampling_id="cv", iteration=1)
+        .rename(columns={"dataset": "task_id", "method": "learner_id", "value": "classif.ce"})
+        .to_csv()
+    ),
+    "two files that share a method": lambda t: pd.concat([long(t[["A", "B"]]), long(t[["B", "C"]])]).to_csv(
+        index=False
+    ),
     "a column per metric": lambda t: long(t).rename(columns={"value": "acc"}).to_csv(index=False, sep="\t"),
 }
 
@@ -124,7 +161,7 @@ LAYOUTS = {
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_any_layout_gives_the_same_scores(layout, tmp_path):
     (tmp_path / "in.csv").write_text(LAYOUTS[layout](wide()))
-    scores, _ = read_scores(tmp_path / "in.csv", OPTIONS)
+    scores = read_scores(tmp_path / "in.csv")
     assert scores[["dataset", "method", "value"]].to_numpy().tolist() == long(wide()).to_numpy().tolist()
 
 
@@ -132,7 +169,9 @@ def test_any_layout_gives_the_same_scores(layout, tmp_path):
     ("text", "message"),
     [
         ("dataset,method,value\nd,A,1\nd,A,2\n", "more than one score on 'd'"),
-        ("dataset,A,B\nd,0.5,0.7 ± 0.1\n", "column 'B' should hold scores"),
+        ("dataset,A,B\nd,0.5,0.7\ne,0.5,oops\n", "column 'B' should hold scores"),
+        ("dataset,method,fold,value,split\nd,A,0,1,x\nd,B,0,2,y\n", "scored on different splits"),
+        ("dataset,model,learner,value\nd,A,x,1\nd,A,y,2\n", "Name one with --method"),
         ("dataset,method,value\n,A,1\n", "no dataset"),
         ("dataset,method,value\n", "no scores"),
     ],
@@ -140,14 +179,62 @@ def test_any_layout_gives_the_same_scores(layout, tmp_path):
 def test_a_bad_table_names_its_cause(text, message, tmp_path):
     (tmp_path / "in.csv").write_text(text)
     with pytest.raises(FoldwiseError, match=message):
-        read_scores(tmp_path / "in.csv", OPTIONS)
+        read_scores(tmp_path / "in.csv")
+
+
+def test_pycaret_has_a_row_for_each_model(tmp_path):
+    (tmp_path / "in.csv").write_text(
+        ",Model,Accuracy,Prec.,TT (Sec)\nrf,Random Forest,0.9,0.8,0.5\nlr,Logistic,0.7,0.6,0.1\n"
+    )
+    scores = read_scores(tmp_path / "in.csv")
+    assert set(scores["dataset"]) == {"data"} and scores["value"].tolist() == [0.9, 0.7, 0.8, 0.6, 0.5, 0.1]
+
+
+def test_each_role_has_a_flag(tmp_path):
+    long(wide()).set_axis(["where", "who", "how well"], axis=1).assign(x=1.5).to_csv(
+        tmp_path / "in.csv", index=False
+    )
+    scores = read_scores(
+        tmp_path / "in.csv", Roles({"dataset": "where", "method": "who", "value": "how well"})
+    )
+    assert scores[["dataset", "method", "value"]].to_numpy().tolist() == long(wide()).to_numpy().tolist()
+
+
+def test_a_comparison_of_nothing_is_an_error(tmp_path):
+    with pytest.raises(FoldwiseError, match="nothing to compare"):
+        compare(tmp_path, wide(names="A"))
+
+
+def test_levels_are_not_pooled_and_seeds_are_averaged(tmp_path):
+    parts = [
+        long(wide() * size + seed, train_size=size, model_seed=seed) for size in (0.5, 1) for seed in (0, 1)
+    ]
+    pd.concat(parts).to_csv(tmp_path / "in.csv", index=False)
+    assert read_scores(tmp_path / "in.csv")["value"].tolist() == pytest.approx(
+        list(long(wide() + 0.5)["value"])
+    )
+
+
+@needs_shared
+@pytest.mark.parametrize(
+    "name", ["seed-column", "extra-text-column", "std-columns", "plusminus", "transposed", "fold-summary"]
+)
+def test_the_reference_score_tables(name, tmp_path):
+    table = score_table.read_scores(cells.read_table(SHARED / f"inputs/{name}.csv", OPTIONS), OPTIONS)
+    found = Comparison(table, analysed(name, table, Asked()))
+    board, tests = found.leaderboard, found.tests
+    if name == "fold-summary":
+        assert dict(zip(board["method"], board["mean"].round(3), strict=True)) == {"rf": 0.840, "lr": 0.798}
+    else:
+        assert board["method"].tolist() == ["rf", "svm", "knn"] and set(tests["wins"]) == {8}
+        assert set(tests["p_adjusted"].round(4)) == {0.0234}
 
 
 def test_letter_case_tells_names_apart_only_where_it_must(tmp_path):
     rows = ["dataset,method,value", "a,SVM,0.1", "A,k,0.2", "a,K,0.3", "b,svm,0.4"]
     (tmp_path / "in.csv").write_text("\n".join(rows))
-    assert read_scores(tmp_path / "in.csv", OPTIONS)[0]["dataset"].tolist() == ["a", "a", "a", "b"]
-    assert read_scores(tmp_path / "in.csv", OPTIONS)[0]["method"].tolist() == ["SVM", "k", "K", "SVM"]
+    assert read_scores(tmp_path / "in.csv")["dataset"].tolist() == ["a", "a", "a", "b"]
+    assert read_scores(tmp_path / "in.csv")["method"].tolist() == ["SVM", "k", "K", "SVM"]
 
 
 def test_a_control_a_gap_and_a_lower_is_better_metric(tmp_path):
@@ -201,7 +288,7 @@ def test_a_crossed_table_is_also_compared_by_each_factor(tmp_path):
 @needs_shared
 def test_the_published_scores_give_the_published_table(tmp_path):
     settings = {"test": "wilcoxon-ranks", "correction": "none"}
-    compare_table(SHARED / "reference/cws-enc-published-scores.csv", tmp_path, settings, {}, None, OPTIONS)
+    compare_table(SHARED / "reference/cws-enc-published-scores.csv", tmp_path, Asked(settings), OPTIONS)
     ranks = pd.read_csv(tmp_path / "ranks.csv").set_index(["metric", "method"])["mean_rank"]
     pairs = pd.read_csv(tmp_path / "pairwise.csv")
     for metric in ("balanced_accuracy", "recall"):

@@ -115,4 +115,4 @@ def test_twenty_kills_end_in_the_scores_of_a_clean_run(project, tmp_path):
     assert "Tracking to" not in project.snakemake()
     pd.testing.assert_frame_equal(project.table(), clean.table())
     count = "import mlflow; print(len(mlflow.search_runs(experiment_names=['s'])))"
-    assert project.python(count).split()[-1] == "5"
+    assert project.python(count).split()[-1] == "7"  # four pipelines, two overall, and the report

@@ -100,9 +100,12 @@ def test_a_damaged_cell_is_refitted_and_gc_keeps_every_config(project):
     )
     project.write("other.yaml", other)
     assert "5 cells: 0 cached" in project.snakemake("--configfile", "other.yaml")
-    (cell.parent / "r7-f0.cell").write_bytes(cell.read_bytes())
+    (cell.parent / "unused.cell").write_bytes(cell.read_bytes())
     assert "Drop 1 unused" in project.foldwise("gc") and len(project.cells()) == 10
     assert "Dropped 1 cells" in project.foldwise("gc", "--yes") and len(project.cells()) == 9
+    (project / "other.yaml").rename(project / "renamed.yaml")
+    assert "other.yaml is gone or was renamed, and its cells are kept" in project.foldwise("gc", "--yes")
+    assert "Dropped 5 cells" in project.foldwise("gc", "--yes", "--forget", "other.yaml")
 
 
 def test_code_edited_during_a_run_is_never_stored_under_the_old_fingerprint(project):

@@ -66,7 +66,7 @@ def test_an_installed_copy_works_and_an_upgrade_reaches_old_folders(empty, tmp_p
     empty.foldwise("init")
     assert (empty / "profiles/default/config.yaml").is_file()
     assert "60 cells, 0 failed" in empty.snakemake()
-    with (source / "src/foldwise/workflow/rules/main.smk").open("a") as rules:
+    with (source / "workflow/rules/main.smk").open("a") as rules:
         rules.write('\nprint("rules of the next version")\n')
     install()
     output = empty.snakemake()

@@ -13,7 +13,9 @@ from projects import counting, end_tree, free_port, wait_until
 
 def runs(uri, view=ViewType.ACTIVE_ONLY):
     client = MlflowClient(uri)
-    found = client.search_runs([client.get_experiment_by_name("s").experiment_id], run_view_type=view)
+    found = client.search_runs(
+        [client.get_experiment_by_name("s").experiment_id], "tags.`foldwise.kind` != 'overall'", view
+    )
     assert view != ViewType.ACTIVE_ONLY or len({run.info.run_name for run in found}) == len(found)
     return client, {run.info.run_name: run for run in found}
 

@@ -1,1 +1,1 @@
-"""Download, read, audit and split datasets. `spec` and `download` import nothing heavy."""
+"""Models that were saved with cell format 1 name their first step by this path."""

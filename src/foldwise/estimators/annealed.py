@@ -8,10 +8,10 @@ from numba import njit
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.cluster import kmeans_plusplus
 from sklearn.utils import check_random_state
-from sklearn.utils._param_validation import Interval, StrOptions
 
 from foldwise.estimators.kmeans.sweep import nearest_centre
 from foldwise.estimators.labels import count_table, query_data, training_data
+from foldwise.estimators.private import Interval, StrOptions
 
 MAX_ITERATIONS = 300
 STEP_SIZE = 0.3

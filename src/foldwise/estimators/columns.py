@@ -6,7 +6,9 @@ from typing import Any, Protocol, Self
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils.validation import _check_feature_names_in, check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from foldwise.estimators.private import feature_names_in
 
 MAX_OUTPUT_COLUMNS = 20_000
 
@@ -77,7 +79,7 @@ class ColumnwiseEncoder(TransformerMixin, BaseEstimator):
     def _keep(self, codes: list[Any]) -> Self:
         widths = [len(code.suffixes) for code in codes]
         if sum(widths) > max(MAX_OUTPUT_COLUMNS, len(widths)):
-            widest = _check_feature_names_in(self)[np.argmax(widths)]
+            widest = feature_names_in(self)[np.argmax(widths)]
             raise ValueError(
                 f"Encoding gives {sum(widths):,} columns ({max(widths):,} from {widest!r}); "
                 f"the limit is {MAX_OUTPUT_COLUMNS:,}."
@@ -96,7 +98,7 @@ class ColumnwiseEncoder(TransformerMixin, BaseEstimator):
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         check_is_fitted(self)
-        named = zip(_check_feature_names_in(self, input_features), self._codes, strict=True)
+        named = zip(feature_names_in(self, input_features), self._codes, strict=True)
         return np.array([name + suffix for name, code in named for suffix in code.suffixes], dtype=object)
 
     def __sklearn_tags__(self) -> Any:

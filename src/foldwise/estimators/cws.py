@@ -12,10 +12,10 @@ from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.svm import SVC
 from sklearn.utils import check_random_state
-from sklearn.utils._param_validation import HasMethods, Interval, StrOptions
 
 from foldwise.estimators.clustering import kmeans_labels, mean_silhouette
 from foldwise.estimators.labels import query_data, training_data
+from foldwise.estimators.private import HasMethods, Interval, StrOptions
 
 COIN_SIZE = 1e-6  # far below one vote, so the coin decides ties only
 

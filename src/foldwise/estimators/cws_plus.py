@@ -11,10 +11,10 @@ from scipy.spatial.distance import cdist
 from scipy.special import softmax
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import check_random_state
-from sklearn.utils._param_validation import Interval
 
 from foldwise.estimators.cws import PairwiseClassifier, class_scores
 from foldwise.estimators.labels import query_data
+from foldwise.estimators.private import Interval
 
 ROW_SHARE = 0.8  # of a class, in one bag
 MOST_IMBALANCE = 4  # a bag takes at most this many rows of one class for each of the other

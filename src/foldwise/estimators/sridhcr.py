@@ -8,9 +8,9 @@ from numba import njit
 from scipy.spatial.distance import cdist
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_random_state
-from sklearn.utils._param_validation import Interval
 
 from foldwise.estimators.labels import count_table, query_data, training_data
+from foldwise.estimators.private import Interval
 
 MAX_ROWS = 10_000  # the search holds the table of all pairwise distances
 
@@ -154,6 +154,7 @@ class SRIDHCRClassifier(ClassifierMixin, BaseEstimator):
     ['b']
     """
 
+    max_rows = MAX_ROWS
     _parameter_constraints = {
         "beta": [Interval(Real, 0, None, closed="left")],
         "n_restarts": [Interval(Integral, 1, None, closed="left")],

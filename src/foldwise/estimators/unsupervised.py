@@ -6,9 +6,9 @@ from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
-from sklearn.utils._param_validation import Interval, StrOptions
 
 from foldwise.estimators.columns import ColumnwiseEncoder, categories, look_up, one_hot
+from foldwise.estimators.private import Interval, StrOptions
 
 
 @dataclass(frozen=True)

@@ -1,31 +1,31 @@
-"""The report of a study."""
+"""Rule `study_report`."""
 
-from typing import Any
+from dataclasses import replace
 
-from foldwise.errors import FoldwiseError
-from foldwise.files import write_json
-from foldwise.reports import sections, study_sections
-from foldwise.reports.analysis import Evidence, analyse
-from foldwise.reports.blocks import Block, Section, Text
-from foldwise.reports.findings import changed_conclusions, conclusions, findings, headline
-from foldwise.reports.paper import design_paragraph, tests_paragraph
-from foldwise.reports.published import beside_published
-from foldwise.reports.text import counted
-from foldwise.reports.write import write_index, write_report
-from foldwise.results.collect import CELL, collect
-from foldwise.results.survey import last_report, survey
-from foldwise.study.model import Study, record_path
+from foldwise.config.schema import Style
+from foldwise.files import read_json, write_json
+from foldwise.plan.state import REPORTED, SCORED, Reported, Scored, record_path, report_state, sizes_of
+from foldwise.records import load, save
+from foldwise.reports.content.analysis import analyse
+from foldwise.reports.content.evidence import evidence_of
+from foldwise.reports.content.findings import changed_conclusions, conclusions
+from foldwise.reports.content.study import study_report
+from foldwise.reports.formats.blocks import Block, Section, Text
+from foldwise.reports.formats.text import counted
+from foldwise.reports.formats.write import write_report
+from foldwise.stages.results import stored_results
 
 MOST_CHANGES = 40
+CONCLUSIONS = "conclusions.json"  # not a rule's output, so that it outlasts the report that it is of
 
 
-def _changes(earlier: dict[str, Any] | None, state: str, now: dict[str, str]) -> list[str] | None:
-    if earlier is None:
-        return None
-    # A report rebuilt from the same cells still tells what the last real change did.
-    return (
-        earlier["changes"] if earlier["state"] == state else changed_conclusions(earlier["conclusions"], now)
-    )
+def _changes(name: str, content: str, now: dict[str, str]) -> list[str] | None:
+    earlier = read_json(record_path(name, CONCLUSIONS)) or read_json(record_path(name, "report.json"))
+    # A report that is rebuilt from the same scores still tells what the last real change did.
+    same = earlier and earlier.get("content") == content and earlier["conclusions"] == now
+    changes = earlier and (earlier["changes"] if same else changed_conclusions(earlier["conclusions"], now))
+    write_json(record_path(name, CONCLUSIONS), {"content": content, "conclusions": now, "changes": changes})
+    return changes
 
 
 def _change_blocks(changes: list[str] | None) -> list[Block]:
@@ -37,66 +37,12 @@ def _change_blocks(changes: list[str] | None) -> list[Block]:
     return [told] if len(changes) <= MOST_CHANGES else [Section(told.text, [Text("", changes)], folded=True)]
 
 
-def build_report(study: Study) -> None:
-    found = survey([study])
-    if (state := found.state(study)) is None:
-        raise FoldwiseError(f"{next(iter(found.pending))} is missing or damaged. Run again to refit it.")
-    collected = collect(study)
-    ratios = collected.times.groupby("dataset")["test_train_ratio"].mean().to_dict()
-    evidence = Evidence(study.name, collected.scores, study.metrics, study.compare, ratios, collected.pooled)
+def write_study_report(name: str) -> None:
+    results, scored = stored_results(name), load(Scored, record_path(name, SCORED))
+    assert scored
+    evidence = evidence_of(results)
     analyses = analyse(evidence)
-    first = next(iter(analyses.values())).pipelines
-    answers = conclusions(analyses)
-    changes = _changes(last_report(study.name), state, answers)
-    n_failed = len(found.failed) + len(
-        collected.failures[collected.failures["kind"] == "metric"].drop_duplicates(CELL)
-    )
-    failed = f"{counted(n_failed, 'cell')} failed, so some comparisons leave datasets out. See below."
-    warning = [Text(failed, lead=True)] if n_failed else []
-    verdicts, published = (
-        beside_published(study.published, analyses, collected.fitted) if study.published else ([], None)
-    )
-    protocol = f"{design_paragraph(study)} {tests_paragraph(analyses)}"
-    caveats = [
-        *study_sections.failure_blocks(collected),
-        *sections.omissions(analyses),
-        *study_sections.method_caveats(study),
-        *study_sections.data_blocks(study, collected),
-    ]
-    parts = [
-        Section("Findings", [*warning, *findings(analyses), *verdicts, *_change_blocks(changes)]),
-        Section("Failures and caveats", caveats),
-        *filter(None, [published]),
-        *sections.metric_sections(analyses),
-        Section(
-            "Overview", [*sections.radar(analyses), *study_sections.behaviour_blocks(study, first, collected)]
-        ),
-        Section("Protocol", [Text(protocol), study_sections.pipelines_table(study)]),
-    ]
-    data = {
-        "scores.csv": collected.scores,
-        "scores_pooled.csv": collected.pooled,
-        "fitted.csv": collected.fitted,
-        "failures.csv": collected.failures,
-        "confusions.csv": study_sections.confusion_counts(collected),
-    }
-    sizes = (
-        (len(evidence.families), "dataset"),
-        (len(evidence.pipelines), "pipeline"),
-        (len(found.stored), "cell"),
-    )
-    subtitle = ", ".join(counted(*size) for size in sizes)
-    files = write_report(study.report_folder, subtitle, parts, analyses, protocol, data)
-    write_index()
-    record = {
-        "state": state,
-        "files": files,
-        "cells": len(found.stored),
-        "failed_cells": n_failed,
-        "failures": study_sections.failure_lines(collected.failures),
-        "headline": headline(first),
-        "conclusions": answers,
-        "changes": changes,
-        "study": study.model_dump(mode="json"),
-    }
-    write_json(record_path(study.name, "report"), record)
+    answers = conclusions(analyse(replace(evidence, style=Style())) if evidence.style.names else analyses)
+    report = study_report(results, analyses, _change_blocks(_changes(name, scored.content, answers)))
+    files = write_report(results.about.plan.study.report_folder, report)
+    save(record_path(name, REPORTED), Reported(report_state(scored), sizes_of(files), report.verdict))

@@ -77,7 +77,7 @@ def _test(
     )
 
 
-def _family_intervals(differences: np.ndarray, families: np.ndarray, alpha: float) -> np.ndarray:
+def family_intervals(differences: np.ndarray, families: np.ndarray, alpha: float) -> np.ndarray:
     """Percentile intervals of each column's mean, resampling whole families."""
     grouped = pd.DataFrame(differences).groupby(families)
     sums, counts = grouped.sum().to_numpy(), grouped.count().to_numpy()
@@ -133,7 +133,7 @@ def across_datasets(means: pd.DataFrame, family_of: pd.Series, pairs: Pairs, des
             (verdict != 0) & (other_lean * (design.adjust(other_p) < design.alpha) != verdict)
         ):
             needed[pair].append(means.index[dropped])
-    low, high = _family_intervals(differences, families, design.alpha)
+    low, high = family_intervals(differences, families, design.alpha)
     return _outcomes(pairs, differences, design).assign(
         test=design.test,
         low=low,

@@ -63,6 +63,7 @@ def corrected_t_test(
     differences = np.round(differences, DECIMALS)
     mean = differences.mean(axis=1)
     error = np.sqrt((1 / n + test_train_ratio) * differences.var(axis=1, ddof=1))
-    with np.errstate(divide="ignore", invalid="ignore"):
-        statistic = np.where((differences == 0).all(axis=1) & ~np.isnan(error), 0, np.abs(mean) / error)
+    # Folds that all differ by the same amount give no estimate of the noise, and so no test.
+    error = np.where(np.ptp(differences, axis=1) > 0, error, np.nan)
+    statistic = np.where((differences == 0).all(axis=1), 0, np.abs(mean) / error)
     return 2 * stdtr(n - 1, -statistic), -stdtrit(n - 1, alpha / 2) * error

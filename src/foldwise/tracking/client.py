@@ -2,10 +2,9 @@
 
 import json
 import re
-import sqlite3
 import time
-from collections.abc import Iterable
-from contextlib import closing
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -13,18 +12,14 @@ from typing import Any
 from mlflow import MlflowClient
 from mlflow.entities import Experiment, Metric, Param, Run, ViewType
 
+from foldwise.config.schema import Tracking
+from foldwise.errors import FoldwiseError, without_secrets
 from foldwise.files import digest, replacing
-from foldwise.study.schema import Tracking
-from foldwise.tracking.location import SCORES_VIEW, database_file, tracking_uri
+from foldwise.tracking.database import follow_moved_folder
+from foldwise.tracking.location import database_file, shown_uri, tracking_uri
 
 MAX_VALUE = 6000
 MAX_KEY = 250
-ARTIFACTS = "mlruns"
-_STORED_PATHS = {
-    "experiments": "artifact_location",
-    "runs": "artifact_uri",
-    "logged_models": "artifact_location",
-}
 
 
 def _create(database: Path) -> None:
@@ -33,29 +28,28 @@ def _create(database: Path) -> None:
         MlflowClient(f"sqlite:///{partial}").search_experiments()
 
 
-def _follow_moved_folder(database: Path) -> None:
-    """MLflow stores where artifacts are as absolute paths."""
-    here = Path(ARTIFACTS).resolve()
-    with closing(sqlite3.connect(database)) as connection, connection:
-        found = connection.execute(
-            "SELECT artifact_location FROM experiments WHERE experiment_id = 0"
-        ).fetchone()
-        before = Path(found[0]).parent if found else here
-        if before != here and before.name == ARTIFACTS and database.resolve().parent == here.parent:
-            for table, column in _STORED_PATHS.items():
-                moved = f"? || substr({column}, length(?) + 1)"
-                query = f"UPDATE {table} SET {column} = {moved} WHERE instr({column}, ?) = 1"
-                connection.execute(query, (f"{here}/", f"{before}/", f"{before}/"))
-
-
 @cache
 def connect(tracking: Tracking) -> MlflowClient:
-    uri = tracking_uri(tracking)
-    if database := database_file(uri):
+    if database := database_file(tracking):
         if not database.exists():
             _create(database)
-        _follow_moved_folder(database)
-    return MlflowClient(uri)
+        follow_moved_folder(database)
+    return MlflowClient(tracking_uri(tracking))
+
+
+@contextmanager
+def reaching(tracking: Tracking) -> Iterator[None]:
+    """MLflow raises its own errors, SQLAlchemy's and the network's. The first cause says the most."""
+    try:
+        yield
+    except FoldwiseError:
+        raise
+    except Exception as error:
+        cause: BaseException = error
+        while earlier := cause.__cause__ or cause.__context__:
+            cause = earlier
+        reason = without_secrets(str(cause) or str(error)).partition("\n")[0][:300]
+        raise FoldwiseError(f"Tracking to {shown_uri(tracking)} failed: {reason}") from None
 
 
 def experiment(client: MlflowClient, tracking: Tracking, study_name: str) -> Experiment:
@@ -70,15 +64,18 @@ def experiment(client: MlflowClient, tracking: Tracking, study_name: str) -> Exp
     return found
 
 
-def save_view(client: MlflowClient, experiment_id: str, metrics: list[str]) -> None:
-    """A saved view of the run table with the study's columns. MLflow's own shows no metric."""
-    columns = [f"params.`{name}`" for name in ("dataset", "preprocessing", "method")]
-    columns += [f"metrics.`{safe_key(name)}`" for name in dict.fromkeys([*metrics, "fit_time"])]
-    state = json.dumps(
-        {"selectedColumns": columns, "orderByKey": "tags.`mlflow.runName`", "orderByAsc": True}
-    )
-    view = {"name": "Scores", "createdAt": int(time.time() * 1000), "state": state}
-    client.set_experiment_tag(experiment_id, f"mlflow.sharedViewState.{SCORES_VIEW}", json.dumps(view))
+def save_view(
+    client: MlflowClient, experiment_id: str, name: str, kind: str, columns: list[str], order: str
+) -> None:
+    """A saved view of the runs of one kind. MLflow's own shows no metric."""
+    state = {
+        "selectedColumns": columns,
+        "searchFilter": f"tags.`foldwise.kind` = '{kind}'",
+        "orderByKey": order,
+        "orderByAsc": True,
+    }
+    view = {"name": name.capitalize(), "createdAt": int(time.time() * 1000), "state": json.dumps(state)}
+    client.set_experiment_tag(experiment_id, f"mlflow.sharedViewState.{name}", json.dumps(view))
 
 
 def all_runs(client: MlflowClient, experiment_id: str, condition: str, view: int = ViewType.ALL) -> list[Run]:

@@ -1,48 +1,101 @@
-"""Log a fitted pipeline as an MLflow model."""
+"""Log a fitted pipeline as an MLflow model, once it has been loaded and tried."""
 
-from importlib import metadata
+import subprocess
+import sys
+import tempfile
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import mlflow
 import mlflow.sklearn
+import numpy as np
+from mlflow.models import ModelSignature
+from mlflow.types import ColSpec, Schema
+from mlflow.types.schema import AnyType
 
-from foldwise.study.model import Group, Study
-from foldwise.study.schema import Tracking
-from foldwise.tracking.client import connect, experiment, log
+from foldwise.config.schema import Tracking
+from foldwise.errors import FoldwiseError
+from foldwise.fitting.local_code import observer
+from foldwise.plan.cells import Evaluation
+from foldwise.plan.code import Code, code_behind, distributions
+from foldwise.stages.refit import Refitted
+from foldwise.tracking.client import connect, experiment, log, reaching, safe_tags
+from foldwise.tracking.contents import source_tags
 from foldwise.tracking.location import tracking_uri
 
+_TRY = (
+    "import mlflow, pandas; "
+    "print(len(mlflow.pyfunc.load_model('model').predict(pandas.read_parquet('rows'))))"
+)
 
-def _local_code(group: Group) -> list[str]:
-    """The user's own modules and packages, which travel with the model."""
-    tops = {name.partition(".")[0] for name in group.pipeline.code.modules} - {"foldwise"}
+
+def _code_paths(code: Code) -> list[str]:
+    """The user's own modules travel with the model. So does foldwise, which pip may not be able to find."""
+    tops = {name.partition(".")[0] for name in (*code.modules, *observer().loaded)} | {"foldwise"}
     specs = [spec for top in sorted(tops) if (spec := find_spec(top))]
-    return [str(Path(next(iter(spec.submodule_search_locations or [str(spec.origin)])))) for spec in specs]
+    return [next(iter(spec.submodule_search_locations or [str(spec.origin)])) for spec in specs]
 
 
-def _requirements(group: Group) -> list[str]:
-    owners = metadata.packages_distributions()
-    names = {name for top in group.pipeline.code.libraries for name in owners.get(top, [])}
-    return [
-        f"{name}=={metadata.version(name)}" for name in sorted(names | {"foldwise", "cloudpickle", "pandas"})
-    ]
+def _requirements(code: Code, problem: str) -> list[str]:
+    ours = code_behind(
+        ["foldwise.data.raw_columns", "foldwise.fitting.saved", f"foldwise.problems.{problem}"]
+    )
+    tops = {*code.libraries, *ours.libraries, "cloudpickle"}
+    return sorted(
+        {f"{found.name}=={found.version.partition('+')[0]}" for top in tops for found in distributions(top)}
+    )
 
 
-def log_model(model: Any, study: Study, group: Group, parameters: dict[str, Any], tracking: Tracking) -> str:
+def _signature(refitted: Refitted) -> ModelSignature:
+    """A column may come as numbers or as the file's text, which the model's first step reads."""
+    kind = np.asarray(refitted.model.predict(refitted.example)).dtype.kind
+    output: Any = {"f": "double", "i": "long"}.get(kind, "string")
+    return ModelSignature(
+        Schema([ColSpec(AnyType(), name) for name in refitted.example]), Schema([ColSpec(output)])
+    )
+
+
+def _try_elsewhere(refitted: Refitted, options: dict[str, Any]) -> None:
+    """In a new process and another folder, as whoever loads it will."""
+    with tempfile.TemporaryDirectory() as folder:
+        mlflow.sklearn.save_model(refitted.model, f"{folder}/model", **options)
+        refitted.example.to_parquet(Path(folder, "rows"))
+        done = subprocess.run([sys.executable, "-P", "-c", _TRY], cwd=folder, capture_output=True, text=True)
+    if done.returncode:
+        raise FoldwiseError(f"in a new process, {done.stderr.strip().splitlines()[-1]}")
+
+
+def open_experiment(study_name: str, tracking: Tracking) -> str:
+    with reaching(tracking):
+        return experiment(connect(tracking), tracking, study_name).experiment_id
+
+
+def log_model(
+    refitted: Refitted, evaluation: Evaluation, experiment_id: str, tags: dict[str, str], tracking: Tracking
+) -> str:
     """Returns the model's URI."""
-    client = connect(tracking)
-    mlflow.set_tracking_uri(tracking_uri(tracking))
-    experiment_id = experiment(client, tracking, study.name).experiment_id
-    names = dict(zip(("dataset", "preprocessing", "method"), group.names, strict=True))
-    tags = {"foldwise.kind": "model", "dataset_sha256": group.sample.dataset.source.sha256}
-    with mlflow.start_run(experiment_id=experiment_id, run_name=f"model: {group.label}", tags=tags) as run:
-        log(client, run.info.run_id, names | parameters)
-        logged = mlflow.sklearn.log_model(
-            model,
-            name="model",
-            serialization_format="cloudpickle",  # skops refuses classes that it does not know
-            code_paths=_local_code(group) or None,
-            pip_requirements=_requirements(group),
-        )
-    return logged.model_uri
+    pipeline = evaluation.pipeline
+    try:
+        options = {
+            "serialization_format": "cloudpickle",  # skops refuses classes that it does not know
+            "code_paths": _code_paths(pipeline.code),
+            "pip_requirements": _requirements(pipeline.code, evaluation.resampling.dataset.problem),
+            "signature": _signature(refitted),
+        }
+        _try_elsewhere(refitted, options)
+    except Exception as error:  # the estimator's own, or from pickling it
+        raise FoldwiseError(
+            f"The model of {evaluation.label} does not work once saved, so it was not logged: {error}"
+        ) from None
+    names = dict(zip(("dataset", "preprocessing", "method"), evaluation.names, strict=True))
+    tags = safe_tags(
+        {"foldwise.kind": "model", **tags, **source_tags(pipeline.steps[-1]["class"], pipeline.code.identity)}
+    )
+    with reaching(tracking):
+        mlflow.set_tracking_uri(tracking_uri(tracking))
+        with mlflow.start_run(
+            experiment_id=experiment_id, run_name=f"model: {evaluation.label}", tags=tags
+        ) as run:
+            log(connect(tracking), run.info.run_id, names | refitted.parameters)
+            return mlflow.sklearn.log_model(refitted.model, name="model", **options).model_uri

@@ -1,147 +1,146 @@
-"""What one MLflow run holds."""
+"""Write MLflow runs. Each is ended last, so one that is not ended is known to be partial."""
 
 import json
-import platform
+import shutil
 import tempfile
-from collections import Counter, defaultdict
-from importlib.metadata import version
-from numbers import Real
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import numpy as np
+import pandas as pd
 from mlflow import MlflowClient
-from mlflow.entities import Dataset, DatasetInput, InputTag
-from mlflow.store.artifact.artifact_repo import ArtifactRepository
-from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
+from mlflow.entities import Dataset, DatasetInput, InputTag, RunInfo
 
-from foldwise.results.outcomes import Outcome, Score, outcomes, scores
-from foldwise.results.predictions import prediction_table
-from foldwise.study.model import Group, Study
-from foldwise.study.pipelines import shown
+from foldwise.plain_text import csv_text
+from foldwise.problems import problem_named
+from foldwise.stages.predictions import prediction_table
 from foldwise.tracking.client import log, safe_tags
+from foldwise.tracking.contents import Contents, dataset_description
 
-FOLDWISE_VERSION = version("foldwise")
-
-
-def _names(group: Group) -> dict[str, str]:
-    return dict(
-        zip(("dataset", "preprocessing", "method"), group.names, strict=True),
-        family=group.sample.dataset.family,
-    )
+PREVIEW_ROWS = 500
 
 
-def _parameters(group: Group, folds: list[Outcome]) -> dict[str, Any]:
-    sample, pipeline = group.sample, group.pipeline
-    declared = {
-        f"method.{key}": shown(value)
-        for key, value in {"class": pipeline.steps[-1]["class"], **pipeline.steps[-1]["params"]}.items()
-    }
-    resolved = next((outcome.about["parameters"] for outcome in folds if outcome.predictions), declared)
-    found = {**_names(group), "seed": sample.seed, "cv": sample.split.describe(), "select": pipeline.select}
-    if pipeline.tune:
-        # A tuned parameter has no one value: give what each fold chose, not the class's default.
-        tuned = {
-            key for name in pipeline.tune.space for key in (f"method.{name}", name.replace("__", ".", 1))
-        }
-        resolved = {key: "tuned" if key in tuned else value for key, value in resolved.items()}
-        found["tune.metric"] = pipeline.tune.metric_name
-        for name, values in pipeline.tune.space.items():
-            chosen = [str(outcome.fitted[name]) for outcome in folds if outcome.predictions]
-            found[f"tune.space.{name}"] = shown(values)
-            found[f"tuned.{name}"] = "".join(value for value, _ in Counter(chosen).most_common(1))
-            found[f"tuned_by_fold.{name}"] = ", ".join(chosen)
-    return found | resolved
-
-
-def _fold_values(outcome: Outcome, found: dict[str, Score]) -> dict[str, float]:
-    values = {name: score.value for name, score in found.items() if score.status == "ok"}
-    values |= {name: outcome.about[name] for name in ("fit_time", "predict_time") if name in outcome.about}
-    return values | {
-        f"fitted.{name}": float(value) for name, value in outcome.fitted.items() if isinstance(value, Real)
-    }
-
-
-def _log_artifacts(
-    store: ArtifactRepository, group: Group, folds: list[Outcome], parameters: dict[str, Any]
-) -> None:
+@contextmanager
+def artifact_folder(client: MlflowClient, run: RunInfo) -> Iterator[Path]:
+    """Write files here to give them to the run."""
+    if run.artifact_uri.startswith("/"):
+        Path(run.artifact_uri).mkdir(parents=True, exist_ok=True)
+        yield Path(run.artifact_uri)
+        return
     with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "parameters.json").write_text(json.dumps(parameters, indent=1))
-        prediction_table(group, folds).to_parquet(Path(folder, "predictions.parquet"))
-        failures = [(o, o.about["failure"]) for o in folds if "failure" in o.about]
+        yield Path(folder)
+        client.log_artifacts(run.run_id, folder)
+
+
+def log_artifacts(client: MlflowClient, run: RunInfo, contents: Contents) -> None:
+    evaluation, folds = contents.evaluation, contents.folds
+    predictions = prediction_table(
+        problem_named(evaluation.resampling.dataset.problem), evaluation.names, {}, folds
+    )
+    failures = [(outcome.fold, outcome.fit.failure) for outcome in folds if outcome.fit.failure]
+    trials = [
+        {
+            "repeat": o.fold.repeat,
+            "fold": o.fold.fold,
+            "trial": i,
+            **{k: v for k, v in vars(t).items() if k != "values"},
+        }
+        | {f"param_{name}": value for name, value in t.values.items()}
+        for o in folds
+        for i, t in enumerate(o.fit.trials)
+    ]
+    with artifact_folder(client, run) as folder:
+        (folder / "parameters.json").write_text(json.dumps(contents.parameters, indent=1))
+        predictions.to_parquet(folder / "predictions.parquet")
+        preview = predictions.head(PREVIEW_ROWS).iloc[:, 3:]  # the UI cannot show Parquet
+        (folder / "predictions_preview.csv").write_text(csv_text(preview), encoding="utf-8")
+        if trials:
+            table = pd.DataFrame(trials).rename(columns={"weight": "ensemble_weight"})
+            (folder / "trials.csv").write_text(csv_text(table), encoding="utf-8")
         if failures:
             told = [
-                f"repeat {o.repeat}, fold {o.fold}: {f['message']}\n{f['traceback']}" for o, f in failures
+                f"repeat {fold.repeat}, fold {fold.fold}: {f.message}\n{f.traceback}" for fold, f in failures
             ]
-            Path(folder, "failures.txt").write_text("\n".join(told), encoding="utf-8")
-        store.log_artifacts(folder)
+            (folder / "failures.txt").write_text("\n".join(told), encoding="utf-8")
 
 
-def log_group(
+def _span(values: list[dict[str, float]]) -> tuple[int, int]:
+    """A start and an end that make the run's duration that of its cells."""
+    now = int(time.time() * 1000)
+    return now - round(1000 * sum(v.get("fit_time", 0) + v.get("predict_time", 0) for v in values)), now
+
+
+def _log_folds(client: MlflowClient, parent: RunInfo, contents: Contents, tags: dict[str, str]) -> None:
+    for outcome, values in zip(contents.folds, contents.by_fold, strict=True):
+        repeat, fold, _ = outcome.fold
+        start, end = _span([values])
+        own_tags = {**tags, "foldwise.kind": "cell", "mlflow.parentRunId": parent.run_id}
+        name = f"{contents.evaluation.label} / repeat {repeat} fold {fold}"
+        child = client.create_run(parent.experiment_id, start, own_tags, name).info.run_id
+        own = (
+            contents.names
+            | {"repeat": repeat, "fold": fold}
+            | {f"tuned.{k}": v for k, v in outcome.fit.tuned.items()}
+        )
+        log(client, child, own, [(key, value, 0) for key, value in values.items()])
+        client.set_terminated(child, "FINISHED" if outcome.predictions else "FAILED", end)
+
+
+def log_pipeline(
+    client: MlflowClient, experiment_id: str, contents: Contents, fold_runs: bool, tags: dict[str, str]
+) -> RunInfo:
+    evaluation, (start, end) = contents.evaluation, _span(contents.by_fold)
+    dataset = evaluation.resampling.dataset
+    error = {"error": contents.errors[0]} if contents.errors else {}
+    run = client.create_run(
+        experiment_id, start, safe_tags(tags | contents.names | contents.tags | error), evaluation.label
+    ).info
+    steps = [
+        (f"fold.{name}", value, step)
+        for step, values in enumerate(contents.by_fold)
+        for name, value in values.items()
+    ]
+    log(
+        client,
+        run.run_id,
+        contents.parameters,
+        [*((name, mean, 0) for name, mean in contents.means.items()), *steps],
+    )
+    source = json.dumps({"uri": dataset.source.path or dataset.source.file_name})
+    used = Dataset(
+        dataset.name[:500], evaluation.table, "local", source, **dataset_description(contents.facts)
+    )
+    client.log_inputs(run.run_id, [DatasetInput(used, [InputTag("mlflow.data.context", "cross-validation")])])
+    log_artifacts(client, run, contents)
+    if fold_runs:
+        _log_folds(client, run, contents, tags)
+    client.set_terminated(run.run_id, "FAILED" if contents.errors else "FINISHED", end)
+    return run
+
+
+def log_plain(
     client: MlflowClient,
     experiment_id: str,
-    study: Study,
-    group: Group,
+    name: str,
+    parameters: dict[str, Any],
+    metrics: dict[str, float],
+    files: dict[str, Path],
+    source: dict[str, str],
     tags: dict[str, str],
-    fold_runs: bool,
-) -> str:
-    """One run for a dataset x pipeline. It ends last, so a run that is not ended is known to be partial."""
-    folds, dataset = outcomes(group), group.sample.dataset
-    found = [scores(outcome.predictions, study.metrics) for outcome in folds]
-    by_fold = [_fold_values(outcome, fold_scores) for outcome, fold_scores in zip(folds, found, strict=True)]
-    errors = [o.about["failure"]["message"] for o in folds if "failure" in o.about]
-    broken = {
-        name: score.error for fold_scores in found for name, score in fold_scores.items() if score.error
-    }
-    series = defaultdict(list)
-    for step, values in enumerate(by_fold):
-        for name, value in values.items():
-            series[name].append((f"fold.{name}", value, step))
-    # No mean over the folds that happened to survive.
-    means = [
-        (name, float(np.mean([value for _, value, _ in steps])), 0)
-        for name, steps in series.items()
-        if not errors and name not in broken
-    ]
-    versions = {
-        "foldwise": FOLDWISE_VERSION,
-        "python": platform.python_version(),
-        **group.pipeline.code.libraries,
-    }
-    about = {f"version.{name}": value for name, value in versions.items()} | {
-        "dataset_sha256": dataset.source.sha256
-    }
-    about |= {"error": [*errors, *broken.values()][0]} if errors or broken else {}
-    parameters = _parameters(group, folds)
-
-    run = client.create_run(
-        experiment_id, run_name=group.label, tags=safe_tags(tags | _names(group) | about)
-    ).info
-    run_id = run.run_id
-    counts = [("failed_cells", len(errors), 0)] if errors else []
-    log(client, run_id, parameters, [*means, *counts, *(step for steps in series.values() for step in steps)])
-    source = json.dumps({"uri": dataset.source.path or dataset.source.file_name})
-    used = Dataset(dataset.name[:500], dataset.key, "local", source)
-    client.log_inputs(run_id, [DatasetInput(used, [InputTag("mlflow.data.context", "cross-validation")])])
-    _log_artifacts(get_artifact_repository(run.artifact_uri, client.tracking_uri), group, folds, parameters)
-    for outcome, values in zip(folds, by_fold, strict=True) if fold_runs else ():
-        child_tags = {**tags, "foldwise.kind": "cell", "mlflow.parentRunId": run_id}
-        name = f"{group.label} / repeat {outcome.repeat} fold {outcome.fold}"
-        child = client.create_run(experiment_id, run_name=name, tags=child_tags).info.run_id
-        own = {**_names(group), "repeat": outcome.repeat, "fold": outcome.fold}
-        own |= {f"tuned.{key}": value for key, value in outcome.about.get("tuned", {}).items()}
-        log(client, child, own, [(key, value, 0) for key, value in values.items()])
-        client.set_terminated(child, "FINISHED" if outcome.predictions else "FAILED")
-    client.set_terminated(run_id, "FAILED" if errors or broken else "FINISHED")
-    return run_id
+) -> RunInfo:
+    run = client.create_run(experiment_id, run_name=name, tags=safe_tags(source | tags)).info
+    log(client, run.run_id, parameters, [(key, value, 0) for key, value in metrics.items()])
+    copy_files(client, run, files)
+    client.set_terminated(run.run_id)
+    return run
 
 
-def log_summary(
-    client: MlflowClient, experiment_id: str, study: Study, record: dict[str, Any], tags: dict[str, str]
-) -> str:
-    run_id = client.create_run(experiment_id, run_name=f"{study.name}: report", tags=tags).info.run_id
-    counts = [(name, record[name], 0) for name in ("cells", "failed_cells")]
-    log(client, run_id, {"test": study.compare.test, "correction": study.compare.correction}, counts)
-    client.log_artifacts(run_id, str(study.report_folder))
-    client.set_terminated(run_id)
-    return run_id
+def copy_files(client: MlflowClient, run: RunInfo, files: dict[str, Path]) -> None:
+    """`files` are by their name among the run's artifacts."""
+    with artifact_folder(client, run) as folder:
+        (folder / ".contents.json").unlink(missing_ok=True)  # runs of cell format 1 have it
+        for name, path in files.items():
+            (folder / name).parent.mkdir(exist_ok=True)
+            shutil.copyfile(path, folder / name)

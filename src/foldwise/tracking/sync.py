@@ -1,116 +1,158 @@
-"""Bring a study's experiment in line with its cells. One process does this, so there is one writer."""
+"""Rules `track` and `track_report`: bring a study's experiment in line with its results.
 
-from collections import defaultdict
+One process does this.
+"""
+
+import math
 from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 
-from mlflow import MlflowClient
-from mlflow.entities import Run
+import pandas as pd
+from mlflow.entities import Run, RunInfo
 
+from foldwise.config.schema import Tracking
 from foldwise.errors import FoldwiseError
-from foldwise.files import digest, write_json
-from foldwise.results.store import read_stamp
-from foldwise.results.survey import last_report
-from foldwise.study.model import Group, Study, record_path
-from foldwise.study.schema import Tracking
-from foldwise.tracking.client import all_runs, connect, experiment, save_view
-from foldwise.tracking.location import database_file, shown_uri, tracking_state, tracking_uri
-from foldwise.tracking.runs import log_group, log_summary
+from foldwise.files import digest
+from foldwise.plain_text import from_spreadsheet_text, markdown
+from foldwise.plan.state import REPORTED, SCORED, Reported, Scored, record_path
+from foldwise.records import load, save
+from foldwise.stages.results import About, stored_about, stored_results
+from foldwise.tracking.client import connect, reaching, safe_key, safe_tags, save_view
+from foldwise.tracking.contents import Contents, all_contents, source_tags
+from foldwise.tracking.experiment import Experiment
+from foldwise.tracking.location import OVERALL_VIEW, SCORES_VIEW
+from foldwise.tracking.records import REPORT_RUN, RUNS, Synced, tracking_state
+from foldwise.tracking.runs import copy_files, log_artifacts, log_pipeline, log_plain
 
-KEY_TAG = "foldwise.key"
+_OVERALL = {"mean": "mean", "mean_rank": "rank", "elo": "elo"}
 
 
-def _group_key(study: Study, group: Group, tracking: Tracking) -> str | None:
-    """A digest of all that the group's run shows; None while cells are missing."""
-    paths = [group.cell_path(*fold) for fold in group.folds()]
-    if not all(Path(path).exists() for path in reversed(paths)):
-        return None
-    dataset = group.sample.dataset
-    stamps = [read_stamp(path) for path in paths]
-    metrics = {name: metric.model_dump() for name, metric in study.metrics.items()}
-    shown = [group.names, dataset.family, dataset.positive, group.pipeline.select, tracking.fold_runs]
-    return (
-        digest([shown, group.folder, stamps, metrics, study.metric_code.model_dump()])
-        if all(stamps)
-        else None
+def warm_up(tracking: Tracking) -> None:
+    with reaching(tracking):
+        connect(tracking)
+
+
+def _shows(run: Run, parameters: dict[str, object], metrics: dict[str, float]) -> bool:
+    """Times are among the metrics, so a run that agrees in all of them is of the same cells."""
+    ours, said = {safe_key(name): value for name, value in metrics.items()}, safe_tags(parameters)
+    theirs = {name: value for name, value in run.data.metrics.items() if not name.startswith("fold.")}
+    same = theirs.keys() == ours.keys() and all(
+        math.isclose(theirs[name], ours[name], rel_tol=1e-9) for name in ours
     )
+    return same and all(said.get(name) == value for name, value in run.data.params.items() if name != "cv")
 
 
-class _Experiment:
-    def __init__(self, client: MlflowClient, tracking: Tracking, study_name: str) -> None:
-        self.client = client
-        self.id = experiment(client, tracking, study_name).experiment_id
-        self.local = database_file(tracking_uri(tracking)) is not None
-        self.runs: dict[str, list[Run]] = defaultdict(list)
-        for run in all_runs(client, self.id, f"tags.`{KEY_TAG}` LIKE '%'"):
-            self.runs[run.data.tags[KEY_TAG]].append(run)
-        self.current: set[str] = set()
-        self.run_of: dict[tuple[str, ...], str] = {}
+def _pipeline_run(known: Experiment, contents: Contents, fold_runs: bool) -> RunInfo:
+    key, client = digest([contents.key, fold_runs]), known.client
 
-    def _whole(self, run: Run) -> bool:
-        has_files = (
-            not self.local
-            or not run.info.artifact_uri.startswith("/")
-            or Path(run.info.artifact_uri).exists()
-        )
-        return (
-            run.info.status in ("FINISHED", "FAILED")
-            and "mlflow.parentRunId" not in run.data.tags
-            and has_files
-        )
+    def matches(run: Run) -> bool:
+        return known.has_children(run) == fold_runs and _shows(run, contents.parameters, contents.means)
 
-    def ensure(self, key: str, kind: str, log: Callable[..., str]) -> str:
-        """The run for `key`: the one that is there, restored if need be, or else a new one."""
-        kept = next((run.info.run_id for run in self.runs[key] if self._whole(run)), None)
-        for run in self.runs[key]:
-            if kept and kept in (run.info.run_id, run.data.tags.get("mlflow.parentRunId")):
-                self.current.add(run.info.run_id)
-                if run.info.lifecycle_stage != "active":
-                    self.client.restore_run(run.info.run_id)
-        return kept or log(tags={KEY_TAG: key, "foldwise.kind": kind})
-
-    def retire_the_rest(self) -> None:
-        """MLflow's delete only hides a run: it stays under the Deleted filter."""
-        for run in (run for runs in self.runs.values() for run in runs):
-            if run.info.run_id not in self.current and run.info.lifecycle_stage == "active":
-                self.client.delete_run(run.info.run_id)
+    known.adopt(
+        key,
+        contents.evaluation.label,
+        matches,
+        lambda run: log_artifacts(client, run, contents),
+        contents.tags,
+    )
+    return known.ensure(key, "pipeline", partial(log_pipeline, client, known.id, contents, fold_runs))
 
 
-@cache
-def _experiment(tracking: Tracking, study_name: str) -> _Experiment:
-    """Once per writer: listing thousands of runs takes seconds, and a sync comes every few."""
-    return _Experiment(connect(tracking), tracking, study_name)
+def _runs(name: str, tracking: Tracking) -> tuple[Experiment, list[RunInfo]]:
+    results, known = stored_results(name), Experiment(tracking, name, ("pipeline", "cell"))
+    runs = [_pipeline_run(known, contents, tracking.fold_runs) for contents in all_contents(results)]
+    study = results.about.plan.study
+    columns = [f"params.`{name}`" for name in ("method", "preprocessing", "dataset", *study.axes)]
+    columns += [f"metrics.`{safe_key(name)}`" for name in dict.fromkeys([*study.metrics, "fit_time"])]
+    save_view(known.client, known.id, SCORES_VIEW, "pipeline", columns, "tags.`mlflow.runName`")
+    return known, runs
 
 
-def _sync(study: Study, tracking: Tracking, final: bool) -> None:
-    known = _experiment(tracking, study.name)
-    client = known.client
-    for group in study.groups:
-        if group.names not in known.run_of and (key := _group_key(study, group, tracking)):
-            log = partial(log_group, client, known.id, study, group, fold_runs=tracking.fold_runs)
-            known.run_of[group.names] = known.ensure(key, "pipeline", log)
-    if final and (record := last_report(study.name)):
-        summary = known.ensure(
-            record["state"], "summary", partial(log_summary, client, known.id, study, record)
-        )
-        known.retire_the_rest()
-        save_view(client, known.id, list(study.metrics))
-        synced = {
-            "study": study.name,
-            "experiment": known.id,
-            "state": tracking_state(tracking, record["state"]),
-            "runs": [*known.run_of.values(), summary],
-            "artifacts": client.get_run(summary).info.artifact_uri,
+def _overall_runs(known: Experiment, about: About, tags: dict[str, str]) -> list[RunInfo]:
+    """Their names and keys differ from those of other runs, so that no search for those finds them."""
+    study, runs = about.plan.study, []
+    names = dict.fromkeys(("metric", "preprocessing", "method"), from_spreadsheet_text)
+    board = pd.read_csv(
+        study.report_folder / "leaderboard.csv", converters=names, float_precision="round_trip"
+    )
+    for (preprocessing, method), rows in board.groupby(["preprocessing", "method"], sort=False):
+        metrics = {
+            f"{word}.{row['metric']}": row[column]
+            for _, row in rows.iterrows()
+            for column, word in _OVERALL.items()
+            if math.isfinite(row[column])
         }
-        write_json(record_path(study.name, "tracking"), synced)
+        parameters = {"overall.preprocessing": preprocessing, "overall.method": method}
+        label = f"{method} / {preprocessing}: overall"
+        log = partial(log_plain, known.client, known.id, label, parameters, metrics, {}, tags)
+        runs.append(known.ensure(digest([parameters, metrics]), "overall", log))
+    columns = [
+        f"metrics.`{safe_key(f'{word}.{metric}')}`" for metric in study.metrics for word in _OVERALL.values()
+    ]
+    save_view(known.client, known.id, OVERALL_VIEW, "overall", columns, columns[1])
+    return runs
 
 
-def sync(study: Study, tracking: Tracking, final: bool) -> None:
-    """Log every finished group. The `final` sync adds the report and hides superseded runs."""
+def _report(name: str, tracking: Tracking) -> tuple[Experiment, list[RunInfo]]:
+    earlier, reported = load(Synced, record_path(name, RUNS)), load(Reported, record_path(name, REPORTED))
+    if earlier and earlier.fault:
+        raise FoldwiseError(earlier.fault)
+    assert reported
+    about, known = stored_about(name), Experiment(tracking, name, ("summary", "overall"))
+    study, client = about.plan.study, known.client
+    tags = source_tags(f"study {name}", study.code.identity)
+    overall = _overall_runs(known, about, tags)
+    paths = [path for path in map(Path, reported.files) if path.is_relative_to(study.report_folder)]
+    files = {str(path.relative_to(study.report_folder)): path for path in paths}
+    label, parameters = (
+        f"{name}: report",
+        {"test": study.compare.test, "correction": study.compare.correction},
+    )
+    counts = {"cells": float(about.cells), "failed_cells": float(about.failed_cells)}
+
+    def matches(run: Run) -> bool:
+        return run.info.lifecycle_stage == "active" and _shows(run, dict(parameters), counts)
+
+    known.adopt(reported.state, label, matches, lambda run: copy_files(client, run, files), tags)
+    summary = known.ensure(
+        reported.state,
+        "summary",
+        partial(log_plain, client, known.id, label, parameters, counts, files, tags),
+    )
+    link = (
+        f"#/experiments/{known.id}/runs/{summary.run_id}/artifacts/index.html?workflowType=machine_learning"
+    )
+    client.set_experiment_tag(
+        known.id, "mlflow.note.content", f"{markdown(reported.verdict)[:4500]} [Open the report]({link})"
+    )
+    return known, [summary, *overall]
+
+
+def _sync(
+    name: str,
+    tracking: Tracking,
+    record: str,
+    log: Callable[[str, Tracking], tuple[Experiment, list[RunInfo]]],
+) -> None:
+    scored = load(Scored, record_path(name, SCORED))
+    assert scored
     try:
-        _sync(study, tracking, final)
-    except Exception as error:  # MLflow raises its own, SQLAlchemy's and the network's
-        _experiment.cache_clear()  # a run may be half written
-        reason = str(error).partition("\n")[0].replace(tracking_uri(tracking), shown_uri(tracking))[:300]
-        raise FoldwiseError(f"Tracking to {shown_uri(tracking)} failed: {reason}") from None
+        with reaching(tracking):
+            known, runs = log(name, tracking)
+            known.retire_the_rest()
+        ids = [run.run_id for run in runs]
+        synced = Synced(name, tracking_state(record, tracking, scored), known.id, ids, runs[0].artifact_uri)
+    except FoldwiseError as fault:
+        synced = Synced(name, fault=str(fault))
+    save(record_path(name, record), synced)
+
+
+def sync_runs(name: str, tracking: Tracking) -> None:
+    """One run for each pipeline on each dataset."""
+    _sync(name, tracking, RUNS, _runs)
+
+
+def sync_report(name: str, tracking: Tracking) -> None:
+    """A run with the report, and an overall run for each pipeline."""
+    _sync(name, tracking, REPORT_RUN, _report)

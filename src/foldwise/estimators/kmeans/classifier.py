@@ -6,10 +6,10 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_random_state
-from sklearn.utils._param_validation import Interval, StrOptions
 
 from foldwise.estimators.kmeans.sweep import Clustering, nearest_centre, sweep
 from foldwise.estimators.labels import query_data, training_data
+from foldwise.estimators.private import Interval, StrOptions
 
 
 class KMeansClassifier(ClassifierMixin, BaseEstimator):

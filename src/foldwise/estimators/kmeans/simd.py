@@ -5,7 +5,6 @@ from typing import Any
 
 from llvmlite import ir
 from numba import extending, types
-from numba.core import cgutils
 from numba.extending import models, register_model
 
 intrinsic: Any = extending.intrinsic  # its stubs count the typing context as an argument
@@ -36,6 +35,10 @@ def _emits(signature: Any, emit: Callable[..., Any]) -> tuple[Any, Callable[...,
 def _broadcast(builder: Any, scalar: Any, vector_type: Any) -> Any:
     first = builder.insert_element(vector_type(ir.Undefined), scalar, ir.IntType(32)(0))
     return builder.shuffle_vector(first, first, _INTEGERS(None))
+
+
+def _declared(builder: Any, kind: Any, name: str) -> Any:
+    return builder.module.globals.get(name) or ir.Function(builder.module, kind, name)
 
 
 def _address(context: Any, builder: Any, array_type: Any, array: Any, offset: Any) -> Any:
@@ -69,7 +72,7 @@ def prefetch(_: Any, array: Any, offset: Any) -> Any:
         address = _address(context, builder, array, *arguments)
         word = ir.IntType(32)
         kind = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        function = _declared(builder, kind, "llvm.prefetch.p0")
         builder.call(function, [address, word(0), word(2), word(1)])
 
     return types.void(array, types.int64), emit
@@ -84,7 +87,7 @@ def splat(_: Any, value: Any) -> Any:
 def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
     def emit(builder: Any, *operands: Any) -> Any:
         kind = ir.FunctionType(_FLOATS, [_FLOATS] * 3)
-        function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fmuladd.v{LANES}f32")
+        function = _declared(builder, kind, f"llvm.fmuladd.v{LANES}f32")
         return builder.call(function, operands)
 
     return _emits(lanes(lanes, lanes, lanes), emit)

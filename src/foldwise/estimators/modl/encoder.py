@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from sklearn.utils._param_validation import StrOptions
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, column_or_1d
 
@@ -13,6 +12,7 @@ from foldwise.estimators.columns import ColumnwiseEncoder, categories, look_up
 from foldwise.estimators.labels import count_table
 from foldwise.estimators.modl.groups import best_groups, group_counts, grouping_cost
 from foldwise.estimators.modl.intervals import best_intervals, interval_cost
+from foldwise.estimators.private import StrOptions
 
 
 @dataclass(frozen=True)

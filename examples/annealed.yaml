@@ -1,0 +1,11 @@
+# Why annealed-kmeans stays below its published accuracy on Auto. docs/reproduction.md has the answer.
+seed: 111
+methods:
+  annealed: {class: foldwise.AnnealedKMeansClassifier, grid: {n_steps: [0, 1000, 10000]}}
+studies:
+  annealed:
+    datasets: [auto-original]
+    preprocessings: [minmax]
+    methods: [annealed, kmeans-classes]
+    cv: {folds: 5, repeats: 4}
+    metrics: [accuracy]

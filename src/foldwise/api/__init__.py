@@ -1,0 +1,1 @@
+"""The same as the commands, for Python. docs/python.md shows it."""

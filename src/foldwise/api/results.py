@@ -1,0 +1,160 @@
+"""Results as DataFrames and figures."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from html import escape
+from typing import Any
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from foldwise.data.raw import from_frame
+from foldwise.data.spec import ReadOptions
+from foldwise.errors import FoldwiseError, unknown
+from foldwise.reports.compare import Asked, analysed, table_report
+from foldwise.reports.content.analysis import MetricAnalysis, analyse
+from foldwise.reports.content.evidence import evidence_of
+from foldwise.reports.content.findings import verdict
+from foldwise.reports.content.study import study_report
+from foldwise.reports.content.tables import data_files
+from foldwise.reports.figures.canvas import drawn
+from foldwise.reports.formats import blocks
+from foldwise.reports.scores.roles import Roles
+from foldwise.reports.scores.table import ScoreTable, read_scores
+from foldwise.stages.predictions import predictions_of
+from foldwise.stages.results import Results, stored_results
+
+
+class Figures(Mapping[str, Figure]):
+    """By the names of their files in the report. Each is drawn anew when it is asked for."""
+
+    def __init__(self, report: blocks.Report) -> None:
+        self._blocks = {
+            block.name: block for block in blocks.leaves(report.sections) if isinstance(block, blocks.Figure)
+        }
+
+    def __getitem__(self, name: str) -> Figure:
+        if name not in self._blocks:
+            raise KeyError(unknown("figure", name, self._blocks))
+        return drawn(self._blocks[name].draw)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._blocks)
+
+    def __len__(self) -> int:
+        return len(self._blocks)
+
+    def __repr__(self) -> str:
+        return f"Figures({list(self)})"
+
+
+class Comparison:
+    """What `compare` returns. In Jupyter it shows its verdict and its leaderboard."""
+
+    def __init__(self, table: ScoreTable, analyses: dict[str, MetricAnalysis]) -> None:
+        self._table, self._analyses = table, analyses
+
+    def _report(self) -> blocks.Report:
+        return table_report(self._table, self._analyses, "a DataFrame")
+
+    @property
+    def scores(self) -> pd.DataFrame:
+        """The rows of scores.csv."""
+        return self._table.scores.copy()
+
+    @property
+    def notes(self) -> list[str]:
+        """How the table was read, and what was assumed."""
+        return [*self._table.reading, *self._table.notes]
+
+    @property
+    def verdict(self) -> str:
+        """The report's first sentence."""
+        return verdict(next(iter(self._analyses.values())).pipelines)
+
+    @property
+    def leaderboard(self) -> pd.DataFrame:
+        """The rows of leaderboard.csv."""
+        return data_files(self._analyses)["leaderboard.csv"].reset_index(drop=True)
+
+    @property
+    def tests(self) -> pd.DataFrame:
+        """The rows of pairwise.csv."""
+        return data_files(self._analyses)["pairwise.csv"].reset_index(drop=True)
+
+    @cached_property
+    def figures(self) -> Figures:
+        """The report's figures by name, as Matplotlib figures to restyle and save."""
+        return Figures(self._report())
+
+    def __repr__(self) -> str:
+        return f"{self.verdict}\n{self.leaderboard.to_string(index=False, float_format='{:.3f}'.format)}"
+
+    def _repr_html_(self) -> str:
+        table = self.leaderboard.to_html(index=False, float_format="{:.3f}".format, na_rep="")
+        return f"<p><strong>{escape(self.verdict)}</strong></p>{table}"
+
+
+class StudyResults(Comparison):
+    """What `load_results` returns: a `Comparison` that also has predictions and trials."""
+
+    def __init__(self, results: Results) -> None:
+        super().__init__(
+            ScoreTable(results.shown("scores"), [], results.about.drift), analyse(evidence_of(results))
+        )
+        self._results = results
+
+    def _report(self) -> blocks.Report:
+        return study_report(self._results, self._analyses, [])
+
+    @property
+    def predictions(self) -> pd.DataFrame:
+        """The table of `load_predictions`."""
+        return predictions_of(self._results.about.plan)
+
+    @property
+    def trials(self) -> pd.DataFrame:
+        """The rows of trials.csv: one for each candidate of each search."""
+        return self._results.shown("trials")
+
+
+def load_results(study: str) -> StudyResults:
+    """The latest results of a study that was run in the working folder. It fits nothing."""
+    return StudyResults(stored_results(study))
+
+
+def compare(
+    scores: pd.DataFrame,
+    *,
+    lower: Sequence[str] = (),
+    higher: Sequence[str] = (),
+    roles: Mapping[str, str] | None = None,
+    columns: str | None = None,
+    test_share: float | None = None,
+    **settings: Any,
+) -> Comparison:
+    """The statistics of `foldwise compare` on a long or wide DataFrame. It writes nothing.
+
+    `lower` and `higher` name metrics by their better direction. `roles` gives the column of a role, such as
+    `{"method": "algo"}`, and `columns` says whether those of a wide table are "methods", "datasets" or
+    "metrics". `settings` are `test`, `correction`, `alpha`, `control` and `rope`.
+
+    >>> compare(pd.DataFrame({"a": [0.9, 0.8], "b": [0.7, 0.6]})).leaderboard["method"].tolist()
+    ['a', 'b']
+    """
+    if not isinstance(scores, pd.DataFrame):
+        raise FoldwiseError(f"compare takes a DataFrame, not a {type(scores).__name__}.")
+    labelled = any(scores.index.names) or scores.index.dtype.kind not in "iu"
+    frame = (
+        scores.rename_axis([name or "" for name in scores.index.names]).reset_index() if labelled else scores
+    )
+    table = read_scores(from_frame(frame), ReadOptions(), Roles(dict(roles or {}), spread=columns))
+    if not isinstance(settings.get("rope", {}), Mapping):
+        settings["rope"] = {"": settings["rope"]}
+    named = {"higher": higher, "lower": lower}
+    directions = {
+        name: direction
+        for direction, names in named.items()
+        for name in ([names] if isinstance(names, str) else names)
+    }
+    return Comparison(table, analysed("scores", table, Asked(settings, directions, test_share)))

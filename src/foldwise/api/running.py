@@ -1,0 +1,149 @@
+"""Run studies from Python, through the same workflow and cache as the command."""
+
+import hashlib
+import inspect
+import io
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+import yaml
+
+from foldwise.commands.folder import snakemake_command
+from foldwise.errors import FoldwiseError
+from foldwise.files import DATA, digest, write_file
+from foldwise.workflow import STUDIES_VARIABLE
+
+FROM_PYTHON = DATA / "python"
+_ENDINGS = ("foldwise: ", "Some cells failed", "Stopped.")
+
+
+def _dotted(thing: Any) -> str:
+    name = f"{thing.__module__}.{thing.__qualname__}"
+    if thing.__module__ == "__main__" or "<" in name:
+        raise FoldwiseError(
+            f"{thing.__name__} is defined in this notebook or script, where a worker cannot import it and "
+            "foldwise cannot see "
+            "it change. Put it in a file, as with `%%writefile my_model.py` at the top of its cell, and "
+            "name it as "
+            f'"my_model.{thing.__name__}".'
+        )
+    # By its public name, so that it shares its cells with a config file that names it.
+    parts = thing.__module__.split(".")
+    modules = (".".join(parts[:end]) for end in range(1, len(parts) + 1))
+    short = thing.__name__
+    return next((f"{m}.{short}" for m in modules if getattr(sys.modules.get(m), short, None) is thing), name)
+
+
+def _frame_file(frame: Any) -> str:
+    content = io.BytesIO()
+    try:
+        frame.rename(columns=str).to_parquet(content, index=None if any(frame.index.names) else False)
+    except (ValueError, TypeError) as error:
+        raise FoldwiseError(f"The DataFrame cannot be stored: {error}") from None
+    path = FROM_PYTHON / f"{hashlib.sha256(content.getvalue()).hexdigest()[:24]}.parquet"
+    if not path.exists():
+        write_file(path, content.getvalue())
+    return str(path)
+
+
+def _estimator(estimator: Any) -> dict[str, Any]:
+    kind = type(estimator)
+    defaults = {p.name: p.default for p in inspect.signature(kind).parameters.values()}
+    given = {
+        name: v for name, v in estimator.get_params(deep=False).items() if repr(v) != repr(defaults.get(name))
+    }
+    return {"class": _dotted(kind), "params": _plain(given)}
+
+
+def _plain(value: Any, key: object = None) -> Any:
+    """As a config file would have it."""
+    if hasattr(value, "to_parquet"):
+        return _frame_file(value) if key == "path" else {"path": _frame_file(value)}
+    if isinstance(value, Mapping):
+        return {_plain(name): _plain(item, name) for name, item in value.items()}
+    if isinstance(value, list | tuple | range):
+        return [_plain(item) for item in value]
+    if hasattr(value, "__qualname__"):
+        return (
+            _dotted(value)
+            if key in ("class", "function", "generator")
+            else {"class" if isinstance(value, type) else "function": _dotted(value)}
+        )
+    if hasattr(value, "get_params"):
+        return _estimator(value)
+    value = (
+        value.tolist()
+        if hasattr(value, "tolist")
+        else os.fspath(value)
+        if isinstance(value, PathLike)
+        else value
+    )
+    if not isinstance(value, str | int | float | list | None):
+        raise FoldwiseError(
+            f"{value!r:.80} cannot be part of a config. Give it as a class with its parameters."
+        )
+    if isinstance(value, str) and value.startswith("__main__."):
+        _dotted(SimpleNamespace(__module__="__main__", __qualname__="", __name__=value.partition(".")[2]))
+    return value
+
+
+def _config_file(config: Mapping[str, Any]) -> Path:
+    """Named by its studies, so that `gc` knows only their latest form."""
+    plain = _plain(config)
+    path = FROM_PYTHON / f"{digest(sorted(map(str, plain.get('studies') or ())))}.yaml"
+    write_file(path, yaml.dump(plain, Dumper=_Quoting, sort_keys=False))
+    return path
+
+
+class _Quoting(yaml.SafeDumper):
+    """Text stays text, also where it looks like 1e3 or None."""
+
+
+_Quoting.add_representer(
+    str, lambda dumper, text: dumper.represent_scalar("tag:yaml.org,2002:str", text, '"')
+)
+
+
+def run(
+    config: str | PathLike[str] | Mapping[str, Any],
+    studies: str | Sequence[str] | None = None,
+    cores: int | None = None,
+) -> None:
+    """Run what is out of date in the working folder, as `foldwise run` does.
+
+    `config` is a file's path, or the same keys as a dictionary. There a dataset, or its `path`, may be a
+    DataFrame, and a method or step may be a class or an estimator that can be imported. `studies` limits
+    the run to those named, and `cores` is all by default. A mistake, or a failed cell, raises
+    `FoldwiseError`.
+    """
+    file = _config_file(config) if isinstance(config, Mapping) else Path(config)
+    names = [studies] if isinstance(studies, str) else list(studies or [])
+    command, lines = snakemake_command(file, cores and str(cores) or None, []), []
+    variables = os.environ | {STUDIES_VARIABLE: json.dumps(names)}
+    with subprocess.Popen(
+        command,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        env=variables,
+    ) as process:
+        try:
+            for line in process.stdout or ():
+                lines.append(line)
+                print(line, end="", flush=True)
+        except BaseException:
+            process.terminate()
+            raise
+    if process.returncode:
+        start = next(
+            (i for i, line in enumerate(lines) if line.startswith(_ENDINGS) or "  Failed: " in line), -20
+        )
+        raise FoldwiseError("".join(lines[start:]).removeprefix("foldwise: ").strip())

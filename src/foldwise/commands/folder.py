@@ -1,0 +1,54 @@
+"""Make a working folder, and start Snakemake in one."""
+
+import json
+import os
+import sys
+from pathlib import Path
+from typing import NoReturn
+
+from foldwise.config.origin import config_origin
+from foldwise.errors import FoldwiseError
+from foldwise.files import write_file
+from foldwise.workflow import SNAKEFILE, STUDIES_VARIABLE, TEMPLATE
+
+
+def init(folder: Path) -> tuple[list[Path], list[Path]]:
+    """The files written, and those that were there already and are left as they are."""
+    written, kept = [], []
+    for parent, folders, names in os.walk(TEMPLATE):
+        folders[:] = sorted(set(folders) - {"__pycache__"})
+        for name in sorted(names):
+            target = folder / Path(parent).relative_to(TEMPLATE) / name.replace("gitignore", ".gitignore")
+            if target.exists():
+                kept.append(target)
+            else:
+                write_file(target, Path(parent, name).read_bytes())
+                written.append(target)
+    return written, kept
+
+
+def snakemake_command(config: Path | None, cores: str | None, passed: list[str]) -> list[str]:
+    if missing := [
+        file for file in config_origin([config] if config else []).files if not Path(file).is_file()
+    ]:
+        raise FoldwiseError(f"There is no {missing[0]} here. `foldwise init` makes a working folder.")
+    if not any(flag.startswith(("--profile", "--executor", "-c")) for flag in passed):
+        cores = cores or "all"
+    options = ["--cores", cores] if cores else []
+    options += [f"--configfile={config}"] if config else []
+    options += [] if Path("Snakefile").exists() else ["--snakefile", str(SNAKEFILE)]
+    options += (
+        []
+        if Path("profiles/default").exists()
+        else ["--workflow-profile", str(TEMPLATE / "profiles/default")]
+    )
+    return [sys.executable, "-P", "-m", "snakemake", *options, *passed]
+
+
+def start_snakemake(
+    studies: list[str], config: Path | None, cores: str | None, passed: list[str]
+) -> NoReturn:
+    """Become Snakemake, so that a signal meant for this process reaches the workflow."""
+    command = snakemake_command(config, cores, passed)
+    os.environ[STUDIES_VARIABLE] = json.dumps(studies)
+    os.execv(command[0], command)

@@ -1,0 +1,1 @@
+"""The keys of a config file, and how its YAML is read."""

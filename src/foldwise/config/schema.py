@@ -1,0 +1,324 @@
+"""The keys of a config file."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
+
+from foldwise.checked import Checked, Many
+from foldwise.config.split import Split
+from foldwise.data.spec import ReadOptions
+
+TIMES = ("fit_time", "predict_time")  # the metrics that every problem has
+Test = Literal["wilcoxon", "wilcoxon-ranks", "nemenyi"]
+Correction = Literal["holm", "none"]
+Seed = Annotated[int, Field(ge=0, lt=2**32)]
+DottedPath = Annotated[str, Field(pattern=r"^\w+(\.\w+)+$")]
+Grid = dict[str, Annotated[list[Any], Field(min_length=1)]]
+
+
+def _named(key: str) -> BeforeValidator:
+    return BeforeValidator(lambda entry: entry if isinstance(entry, dict | Checked) else {key: entry})
+
+
+class DatasetEntry(ReadOptions):
+    path: str | None = None
+    url: str | None = Field(None, pattern=r"^https?://")
+    sha256: str | None = Field(None, pattern=r"^[0-9a-fA-F]{64}$")
+    openml: int | None = Field(None, ge=1)
+    openml_task: int | None = Field(None, ge=1)
+    openml_suite: int | None = Field(None, ge=1)
+    generator: DottedPath | None = None
+    params: dict[str, Any] = {}
+    grid: Grid = {}
+    inputs: Many[str] = []
+    positive: str | None = None
+    weights: str | None = None
+    n_clusters: int | None = Field(None, ge=1)
+    family: str | None = None
+    credit: str | None = None
+    caveats: Many[str] = []
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if (
+            sum(
+                source is not None
+                for source in (
+                    self.path,
+                    self.url,
+                    self.openml,
+                    self.openml_task,
+                    self.openml_suite,
+                    self.generator,
+                )
+            )
+            != 1
+        ):
+            raise ValueError(
+                "give exactly one of path, url, openml, openml_task, openml_suite and generator."
+            )
+        if not self.generator and (self.params or self.grid or self.inputs):
+            raise ValueError("params, grid and inputs belong to a generator.")
+        return self
+
+
+class Step(Checked):
+    """An estimator by class path, or another preprocessing by name."""
+
+    class_path: DottedPath | None = Field(None, alias="class")
+    params: dict[str, Any] = {}
+    grid: Grid = {}
+    inputs: Many[str] = []
+    name: str | None = None
+
+    @model_validator(mode="after")
+    def _class_or_name(self) -> Self:
+        if (self.class_path is None) == (self.name is None) or (
+            self.name and (self.params or self.grid or self.inputs)
+        ):
+            raise ValueError("a step is a preprocessing's name, or has a class.")
+        return self
+
+
+Steps = Many[Annotated[Step, _named("name")]]
+
+
+class PreprocessingEntry(Checked):
+    steps: Steps
+    grid: Grid = {}
+
+
+class Limits(Checked):
+    """What one cell may use. `runtime` is the minutes asked of a cluster for one batch."""
+
+    timeout: float | None = Field(None, gt=0)
+    memory_mb: int | None = Field(None, gt=0)
+    threads: int = Field(1, ge=1)
+    runtime: int | None = Field(None, gt=0)
+
+
+class Range(Checked):
+    """Both ends are inside. `int` with `log: true` draws whole numbers on a log scale."""
+
+    log: tuple[float, float] | bool = False
+    whole: tuple[int, int] | None = Field(None, alias="int")
+    uniform: tuple[float, float] | None = None
+
+    @model_validator(mode="after")
+    def _one_interval(self) -> Self:
+        if sum(isinstance(ends, tuple) for ends in (self.log, self.whole, self.uniform)) != 1:
+            raise ValueError("give one of log, int and uniform, with its two ends.")
+        low, high = self.ends
+        if low >= high or (self.log and low <= 0):
+            raise ValueError(f"[{low:g}, {high:g}] must rise{', from above 0' if self.log else ''}.")
+        return self
+
+    @property
+    def ends(self) -> tuple[float, float]:
+        return next(ends for ends in (self.whole, self.uniform, self.log) if isinstance(ends, tuple))
+
+
+def _range_or_list(given: Any) -> str:
+    return "range" if isinstance(given, dict | Range) else "list"
+
+
+Space = dict[
+    str,
+    Annotated[
+        Annotated[Range, Tag("range")] | Annotated[list[Any], Field(min_length=1), Tag("list")],
+        Discriminator(_range_or_list),
+    ],
+]
+
+
+class Budget(Checked):
+    """A study's `tune`. What it sets holds for every method that has a space."""
+
+    metric: str | None = None
+    cv: Split = Split(folds=3)
+    n_iter: int | None = Field(None, ge=1)
+    sampler: Literal["random", "tpe"] = "random"
+    also: Many[Literal["default", "ensemble"]] = []
+
+
+class Tune(Budget):
+    space: Space = Field(min_length=1)
+
+
+class Threshold(Checked):
+    metric: str
+    cv: Split | None = None
+
+
+class EarlyStopping(Checked):
+    """Stop after `rounds` without a gain on a `holdout` share of the training rows."""
+
+    rounds: int = Field(20, ge=1)
+    holdout: float = Field(0.2, gt=0, lt=1)
+
+
+def _switch(given: Any) -> Any:
+    return ({} if given else None) if isinstance(given, bool) else given
+
+
+class MethodEntry(Limits):
+    class_path: DottedPath | None = Field(None, alias="class")
+    command: str | None = Field(None, min_length=1)
+    environment: str | None = None
+    versions: str | None = None
+    inputs: Many[str] = []
+    params: dict[str, Any] = {}
+    grid: Grid = {}
+    space: Space = {}
+    tune: Tune | None = None
+    threshold: Threshold | None = None
+    early_stopping: Annotated[EarlyStopping | None, BeforeValidator(_switch)] = None
+    before: Steps = []
+    default_preprocessing: str | None = None
+    select: Literal["fold", "dataset", "classes"] = "fold"
+
+    @model_validator(mode="after")
+    def _class_or_command(self) -> Self:
+        if (self.class_path is None) == (self.command is None):
+            raise ValueError("give either its `class` or a `command`.")
+        if self.versions and not self.command:
+            raise ValueError("`versions` belongs to a `command`.")
+        return self
+
+
+class Metric(Checked):
+    """With `units`, a value has the scale of the target, and cannot be averaged over datasets."""
+
+    function: DottedPath | None = None
+    direction: Literal["higher", "lower"]
+    needs: Literal["labels", "scores", "probabilities", "features"] = "labels"
+    params: dict[str, Any] = {}
+    title: str | None = None
+    rope: float | None = Field(None, ge=0)
+    units: bool | None = None
+    best: float | None = None
+
+
+class Selector(Checked):
+    """Matches the cells that have one of the listed names in every key that is given."""
+
+    dataset: Many[str] = []
+    preprocessing: Many[str] = []
+    method: Many[str] = []
+
+    def matches(self, **names: str) -> bool:
+        return all(not getattr(self, key) or name in getattr(self, key) for key, name in names.items())
+
+
+class Contrast(Checked):
+    name: str
+    a: Selector
+    b: Selector
+
+
+class Compare(Checked):
+    test: Test = "wilcoxon"
+    correction: Correction = "holm"
+    alpha: float = Field(0.05, gt=0, lt=1)
+    control: Annotated[Selector, _named("method")] | None = None
+    rope: dict[str, Annotated[float, Field(ge=0)]] = {}
+    contrasts: list[Contrast] = []
+    pooled: bool = False
+
+
+class StudyDataset(Checked):
+    name: str
+    cv: dict[str, Any] = {}
+
+
+class Vary(Checked):
+    """The levels of each axis. A study crosses all that it lists."""
+
+    train_size: Many[Annotated[float, Field(gt=0, le=1)]] = []
+    model_seed: Many[Seed] = []
+    label_noise: Many[Annotated[float, Field(ge=0, lt=1)]] = []
+    imbalance_ratio: Many[Annotated[float, Field(ge=1)] | None] = []
+
+
+class Bounds(Checked):
+    """Both ends are inside."""
+
+    min: float | None = None
+    max: float | None = None
+
+
+class Subset(Checked):
+    """The datasets that meet every condition that is given."""
+
+    datasets: Many[str] = []
+    family: Many[str] = []
+    rows: Bounds | None = None
+    features: Bounds | None = None
+    categorical: Bounds | None = None
+    missing_values: Bounds | None = None
+    classes: Bounds | None = None
+    imbalance_ratio: Bounds | None = None
+
+
+class Quoted(Checked):
+    """Means from another paper, by metric and dataset."""
+
+    source: str
+    scores: dict[str, dict[str, float]]
+
+
+class Style(Checked):
+    """How a report names and lays out its results. None of it changes a number."""
+
+    names: dict[str, str] = {}
+    order: Many[str] = []
+    columns: Many[str] = []
+    digits: int = Field(3, ge=0, le=10)
+    sd: bool = True
+    summary: Many[Literal["mean", "rank"]] = ["mean", "rank"]
+    marks: bool = True
+    transpose: bool = False
+    quoted: dict[str, Quoted] = {}
+
+
+class StudyEntry(Limits):
+    problem: str = "classification"
+    datasets: Many[Annotated[StudyDataset, _named("name")]] = Field(min_length=1)
+    preprocessings: Many[str] = Field(["none"], min_length=1)
+    methods: Many[str] = Field(min_length=1)
+    exclude: Many[Selector] = []
+    cv: Split = Split()
+    seed: Seed | None = None
+    metrics: Annotated[Many[str], Field(min_length=1)] | None = None
+    tune: Budget | None = None
+    vary: Vary = Vary()
+    compare: Compare = Compare()
+    subsets: dict[str, Annotated[Subset, _named("datasets")]] = {}
+    report: Style = Style()
+    box_plots: Many[str] = []
+    published: str | None = None
+    allow_failures: bool = False
+
+
+class Tracking(Checked):
+    enabled: bool = True
+    uri: str | None = None
+    fold_runs: bool = False
+    experiment_prefix: str = ""
+
+
+Section = Annotated[dict[str, Any], BeforeValidator(lambda section: section or {})]
+
+
+class Config(Limits):
+    """The top level. Each entry of a section is checked apart, so that one fault hides no other."""
+
+    seed: Seed = 0
+    datasets: Section = {}
+    preprocessings: Section = {}
+    methods: Section = {}
+    metrics: Section = {}
+    studies: dict[str, Any] = Field(min_length=1)
+    tracking: Tracking = Tracking()
+    batch_size: int | None = Field(None, ge=1)
+    features_mb: int = Field(2000, ge=0)

@@ -1,0 +1,74 @@
+"""The `cv` keys."""
+
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from foldwise.checked import Checked
+from foldwise.data.spec import OFFICIAL_FOLDS
+
+
+class Split(Checked):
+    """Folds, unless `holdout` or `predefined` is given. With `time`, they roll forwards."""
+
+    folds: int = Field(5, ge=2, le=1_000_000)
+    repeats: int = Field(1, ge=1, le=1_000_000)
+    shuffle: bool = True
+    groups: str | None = None
+    holdout: float | None = Field(None, gt=0, lt=1)
+    predefined: str | None = None
+    test: str | None = None
+    time: str | None = None
+    gap: int = Field(0, ge=0)
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        changed = self.model_dump(exclude_defaults=True).keys()
+        if self.repeats > 1 and not self.shuffle:
+            raise ValueError("repeats without shuffle would repeat the same folds.")
+        if self.holdout and "folds" in changed:
+            raise ValueError("give folds or holdout, not both.")
+        if self.predefined and changed & {"folds", "repeats", "holdout"}:
+            raise ValueError("predefined folds take no folds, repeats or holdout.")
+        if self.test and not self.predefined:
+            raise ValueError("test names a value of the predefined column, and there is none.")
+        if self.time and changed & {"repeats", "groups", "predefined"}:
+            raise ValueError("time alone decides these folds, so they take no repeats, groups or predefined.")
+        if self.gap and not self.time:
+            raise ValueError("gap counts moments of the time column, and there is none.")
+        return self
+
+    @property
+    def columns(self) -> list[str]:
+        """Columns that steer the split, and so are not features."""
+        return [column for column in (self.groups, self.predefined, self.time) if column]
+
+    @property
+    def is_random(self) -> bool:
+        return self.shuffle and not (self.predefined or self.time)
+
+    def describe(self, stratified: bool) -> str:
+        if self.predefined == OFFICIAL_FOLDS:
+            return "the official folds of its OpenML task"
+        if self.predefined:
+            tested = f", testing on the rows marked {self.test}" if self.test else ""
+            return f"folds predefined by the column {self.predefined}{tested}"
+        if self.time:
+            gap = f", with a gap of {self.gap} moment{'s' * (self.gap > 1)}" if self.gap else ""
+            if self.holdout:
+                return f"a hold-out of the latest {self.holdout:.0%} of the moments in {self.time}{gap}"
+            return f"{self.folds} rolling-origin folds along {self.time}{gap}"
+        how = "stratified " if stratified else ""
+        kind = (
+            f"a {how}{self.holdout:.0%} hold-out"
+            if self.holdout
+            else f"{how}{self.folds}-fold cross-validation"
+        )
+        if self.holdout and self.groups:
+            kind = f"a hold-out of {self.holdout:.0%} of the groups"
+        return (
+            kind
+            + (f", repeated {self.repeats} times" if self.repeats > 1 else "")
+            + ("" if self.shuffle else " without shuffling")
+            + (f", grouped by {self.groups}" if self.groups else "")
+        )

@@ -1,0 +1,1 @@
+"""Downloads and readers: from a file to a typed table."""

@@ -1,0 +1,56 @@
+"""What a reviewer would want to know about a dataset before trusting scores on it."""
+
+import numpy as np
+import pandas as pd
+
+from foldwise.data.facts import Audit, ColumnFacts, TargetFacts
+from foldwise.data.labels import lookalikes
+from foldwise.data.read import Data
+
+LEAST_ROWS = 20  # below this, uniqueness and perfect prediction happen by chance
+LEAK_SAMPLE = 20_000
+
+
+def is_categorical(column: pd.Series) -> bool:
+    return isinstance(column.dtype, pd.CategoricalDtype)
+
+
+def _describe(column: pd.Series) -> ColumnFacts:
+    categorical = is_categorical(column)
+    values = np.unique(column.cat.codes[column.notna()] if categorical else column.dropna())
+    whole = categorical or bool((values == np.round(values)).all())
+    return ColumnFacts(
+        kind="categorical" if categorical else "numeric",
+        distinct=len(values),
+        missing=int(column.isna().sum()),
+        infinite=not categorical and bool(np.isinf(values).any()),
+        lookalikes=lookalikes(column.cat.categories) if categorical else [],
+        id_like=whole
+        and len(column) >= LEAST_ROWS
+        and len(values) >= (0.9 if categorical else 1) * len(column),
+    )
+
+
+def in_order_of(column: pd.Series) -> tuple[np.ndarray, np.ndarray]:
+    """A sample of the rows sorted by a column, and for each but the last whether the next has its value."""
+    values = column.cat.codes.to_numpy() if is_categorical(column) else column.fillna(-np.inf).to_numpy()
+    # Shuffled first, so that a file sorted by its target does not make equal values look informative.
+    sample = np.random.default_rng(0).choice(len(values), min(len(values), LEAK_SAMPLE), replace=False)
+    order = sample[np.argsort(values[sample], kind="stable")]
+    return order, values[order[1:]] == values[order[:-1]]
+
+
+def audit(data: Data, target: TargetFacts | None) -> Audit:
+    row_hashes = pd.util.hash_pandas_object(data.X, index=False).to_numpy()
+    conflicting = 0
+    if data.y is not None:
+        targets_per_row = pd.Series(pd.factorize(data.y)[0]).groupby(row_hashes).transform("nunique")
+        conflicting = int((targets_per_row > 1).sum())
+    return Audit(
+        rows=len(data.X),
+        columns={name: _describe(column) for name, column in data.X.items()},
+        duplicate_rows=len(data.X) - len(pd.unique(row_hashes)),
+        conflicting_rows=conflicting,
+        notes=data.notes,
+        target=target,
+    )

@@ -1,0 +1,44 @@
+"""Match what a user typed to a column or a class of a dataset."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+
+from foldwise.errors import FoldwiseError, listing, unknown
+
+_WHOLE_NUMBER = re.compile(r"\+?(-?\d+)(?!,000$)(?:[.,]0*)?")  # 5,000 may be five thousand
+
+
+def plain_label(text: str) -> str:
+    """`1.0` and `1` are one label, and so are the two ways to encode `é`."""
+    whole = _WHOLE_NUMBER.fullmatch(text)
+    return whole[1] if whole else unicodedata.normalize("NFC", text)
+
+
+def find(kind: str, wanted: object, names: Sequence[str]) -> str:
+    """The name itself, or the only one that differs from it just in letter case or spacing."""
+    text = str(wanted).strip()
+    if text in names:
+        return text
+    alike = [name for name in names if plain_label(name).casefold() == plain_label(text).casefold()]
+    if len(alike) != 1:
+        raise FoldwiseError(unknown(kind, wanted, names))
+    return alike[0]
+
+
+def find_column(wanted: int | str, names: Sequence[str]) -> str:
+    if isinstance(wanted, int) and 1 <= wanted <= len(names):
+        if str(wanted) in names and names[wanted - 1] != str(wanted):
+            raise FoldwiseError(
+                f"{wanted} is both a column's position and another's name. "
+                f'Write "{wanted}" in quotes, or "{names[wanted - 1]}".'
+            )
+        return names[wanted - 1]
+    return find("column", wanted, names)
+
+
+def check_distinct(names: Sequence[str]) -> None:
+    repeated = [name for name, count in Counter(names).items() if count > 1]
+    if repeated:
+        raise FoldwiseError(f"more than one column is named {listing(repeated)}.")

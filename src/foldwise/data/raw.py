@@ -1,0 +1,98 @@
+"""A table whose columns are still as the file gives them."""
+
+from dataclasses import dataclass, field
+from functools import reduce
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from foldwise.data.layout import Layout
+from foldwise.data.spec import MAX_VALUES
+from foldwise.errors import FoldwiseError
+
+# A column of a sheet that has both text and typed cells. `exact` spells the typed ones so that no locale
+# misreads them.
+MIXED = pa.struct({"written": pa.string(), "exact": pa.string()})
+_TEXT = (
+    "string",
+    "large_string",
+    "string_view",
+    "binary",
+    "large_binary",
+    "binary_view",
+    "fixed_size_binary",
+    "bool",
+)
+
+
+@dataclass(frozen=True)
+class RawTable:
+    """A text column's type is still to be found; a dictionary column is declared categorical.
+
+    `targets` and `unused` are what the source declares. With `needs_target`, the last column is no default.
+    """
+
+    names: list[str]
+    columns: list[pa.ChunkedArray]
+    decimal: str | None = "."
+    targets: list[str] = field(default_factory=list)
+    unused: list[str] = field(default_factory=list)
+    needs_target: bool = False
+    notes: list[str] = field(default_factory=list)
+
+
+def check_size(n_rows: int, n_columns: int, limit: int = MAX_VALUES) -> None:
+    if n_rows * n_columns > limit:
+        raise FoldwiseError(f"{n_rows:,} rows x {n_columns:,} columns is past the limit of {limit:,} values.")
+
+
+def as_written(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    return pc.struct_field(column, "written") if column.type == MIXED else column
+
+
+def _filled(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    column = as_written(column)
+    return (
+        pc.not_equal(pc.utf8_trim_whitespace(column), "")
+        if pa.types.is_string(column.type)
+        else pc.is_valid(column)
+    )
+
+
+def laid_out(columns: list[pa.ChunkedArray], layout: Layout, decimal: str | None) -> RawTable:
+    """Without the rows and unnamed columns that are empty."""
+    filled = list(map(_filled, columns))
+    if not pc.all(keep := reduce(pc.or_, filled)).as_py():
+        columns = [column.filter(keep) for column in columns]
+    names = layout.names or [""] * layout.width
+    used = [i for i, name in enumerate(names) if name or pc.any(filled[i]).as_py()]
+    names = [names[i] for i in used] if layout.names else [f"column{i + 1}" for i in range(len(used))]
+    return RawTable(names, [columns[i] for i in used], decimal, notes=layout.notes)
+
+
+def _declared(name: str, column: pa.ChunkedArray) -> pa.ChunkedArray:
+    kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
+    if not str(kind).startswith(_TEXT):
+        return column
+    try:
+        return (
+            column if pa.types.is_boolean(kind) else column.cast(kind).cast(pa.large_string())
+        ).dictionary_encode()
+    except pa.ArrowInvalid:
+        raise FoldwiseError(f"column {name!r} holds bytes that are not UTF-8 text.") from None
+
+
+def from_arrow(table: pa.Table, notes: list[str]) -> RawTable:
+    return RawTable(table.column_names, list(map(_declared, table.column_names, table.columns)), notes=notes)
+
+
+def from_frame(frame: pd.DataFrame) -> RawTable:
+    """A column of several types is taken as text."""
+    mixed = [name for name, column in frame.items() if pd.api.types.infer_dtype(column).startswith("mixed")]
+    return from_arrow(
+        pa.Table.from_pandas(
+            frame.astype(dict.fromkeys(mixed, "string")).rename(columns=str), preserve_index=False
+        ),
+        [],
+    )

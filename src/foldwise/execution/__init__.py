@@ -1,1 +1,0 @@
-"""Fit cells in warm worker processes, after checking the whole design."""

@@ -1,0 +1,105 @@
+"""Run exactly the code that was planned with, and note what else it uses: people edit while jobs queue."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+
+from foldwise import files
+from foldwise.errors import CodeChanged
+from foldwise.fitting.observer import Observer
+from foldwise.plan.code import Code, library_version, use_working_folder
+from foldwise.store.inputs import Inputs, input_digest, source_digest
+
+_STORE = (
+    files.CELLS,
+    files.TRIALS,
+    files.FEATURES,
+    files.PREPARED,
+    files.RECORDS,
+    files.COMPILED,
+    files.ENVIRONMENTS,
+)
+
+
+class _Digesting(Observer):
+    def __init__(self) -> None:
+        self.seen: Inputs = {}
+        self.libraries: set[str] = set()
+        super().__init__([str(Path(__file__).parents[1]), *map(str, _STORE)])
+
+    def is_local(self, module: str, path: str) -> bool:
+        planned = module in self.planned and not module.startswith("foldwise.")
+        return planned or (super().is_local(module, path) and module.partition(".")[0] not in self.libraries)
+
+    def on_load(self, module: str, source: bytes) -> None:
+        with suppress(SyntaxError):  # the import itself says more
+            if module in self.planned and source_digest(source) != self.planned[module]:
+                raise CodeChanged(f"{module.replace('.', '/')}.py changed after the run started. Run again.")
+
+    def identify(self, name: str) -> str:
+        self.seen[name] = input_digest(name)
+        if self.loaded:
+            # Numba's cache notices an edit only to a function's own file. So each state of the inputs has its
+            # own.
+            os.environ["NUMBA_CACHE_DIR"] = folder = str(files.COMPILED.absolute() / files.digest(self.seen))
+            if numba := sys.modules.get("numba"):
+                numba.config.CACHE_DIR = folder
+        return self.seen[name]
+
+
+@cache
+def observer() -> _Digesting:
+    use_working_folder()
+    return _Digesting()
+
+
+def pin(code: Code) -> None:
+    """Refuse, in this process, any other code than this."""
+    use_working_folder()
+    for name, version in code.libraries.items():
+        if library_version(name) != version:
+            raise CodeChanged(
+                f"The run was planned with {name} {version}, but this process has {library_version(name)}."
+            )
+    observer().planned.update(code.modules)
+    observer().libraries.update(code.libraries)
+
+
+def preload(code: Code) -> None:
+    """Import all but the user's own modules, so that a forked process need not."""
+    if len(code.modules) > len(code.local):
+        _drop_outdated_kernels()
+    for name in (*code.imports, *(name for name in code.modules if name not in code.local)):
+        _import_nearest(name)
+
+
+@cache
+def _drop_outdated_kernels() -> None:
+    """Our own kernels inline code from other files too. This matters only where foldwise itself is edited."""
+    estimators = Path(__file__).parents[1] / "estimators"
+    edited = max(path.stat().st_mtime for path in estimators.rglob("*.py"))
+    for index in estimators.rglob("*.nbi"):
+        with suppress(OSError):
+            if index.stat().st_mtime < edited:
+                index.unlink()
+
+
+@cache
+def _import_nearest(name: str) -> None:
+    """`name` may be that of a class. If it cannot be imported, the check says so."""
+    for candidate in (name.rpartition(".")[0], name):
+        with suppress(Exception), files.staying_here():
+            import_module(candidate)
+
+
+@contextmanager
+def observed(declared: list[str]) -> Iterator[Inputs]:
+    """Around a user's code. Gives the inputs that were `declared` and that were seen, once the block ends."""
+    with files.staying_here(), observer().watching() as inputs:
+        for name in declared:
+            observer().note(name)
+        yield inputs

@@ -1,0 +1,53 @@
+"""Fits that are stored apart from any search, so that no budget, metric or crash wastes one."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from foldwise.files import digest
+from foldwise.fitting.candidates import Values
+from foldwise.fitting.failures import failure_of, is_own_fault
+from foldwise.fitting.local_code import observed, observer
+from foldwise.fitting.trainer import Part, Trainer
+from foldwise.store.cells import Fit, read_stored, write_fits
+from foldwise.store.inputs import Present
+
+
+@dataclass(frozen=True)
+class TrialStore:
+    """Without a `folder`, nothing is stored. With `afresh`, nothing is looked up."""
+
+    trainer: Trainer
+    folder: str | None
+    afresh: bool = False
+    catching: bool = True
+    _known: dict[str, list[Fit]] = field(default_factory=dict)
+
+    @cached_property
+    def _present(self) -> Present:
+        return Present(self.trainer.pipeline.programs)
+
+    def _fit(self, values: Values, parts: list[Part], path: str) -> list[Fit]:
+        with observed(self.trainer.pipeline.inputs) as inputs:
+            try:
+                fits = [self.trainer.fit(values, part) for part in parts]
+            except Exception as error:
+                if isinstance(error, MemoryError) or not (is_own_fault(error) and self.catching):
+                    raise
+                fits = [Fit(failure=failure_of(error))]
+        if len(parts) > 1:  # those of inner folds are never shown
+            fits = [replace(fit, parameters={}) for fit in fits]
+        if self.folder:
+            write_fits(path, fits, inputs)
+        return fits
+
+    def fits(self, values: Values, parts: list[Part]) -> list[Fit]:
+        """One for each part, or a single failure."""
+        path = f"{self.folder}/{digest([[part.key for part in parts], values])}.cell"
+        if path not in self._known:
+            stored = read_stored(path) if self.folder and not self.afresh else None
+            if stored and not self._present.changed(stored.stamp.inputs):
+                observer().also(stored.stamp.inputs)
+                self._known[path] = stored.fits
+            else:
+                self._known[path] = self._fit(values, parts, path)
+        return self._known[path]

@@ -1,0 +1,119 @@
+"""The cells of a study, and where each is stored."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from foldwise.config.schema import Limits
+from foldwise.files import CELLS, LOGS, digest
+from foldwise.plan.model import Level, Pipeline, Resampling, Study
+from foldwise.plan.revisions import revisions
+
+
+class Fold(NamedTuple):
+    """`key` is a digest of the numbers of its training and test rows, and of any label that was changed."""
+
+    repeat: int
+    fold: int
+    key: str
+
+
+@dataclass(frozen=True)
+class TableUse:
+    """A table as a study uses it. `digest` is of its content; `positive` is a class's position."""
+
+    digest: str
+    classes: list[str]
+    positive: int | None
+    folds: list[list[Fold]]  # for each level of the study
+    periods: list[str]  # what each fold of a split in time tests
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """The cells of one pipeline on one dataset, at one level."""
+
+    resampling: Resampling
+    pipeline: Pipeline
+    level: Level
+    table: str
+    positive: int | None
+    folder: str
+    trials: str  # the folder of its trials within the store, whichever search asks for them
+
+    @property
+    def names(self) -> tuple[str, str, str]:
+        return self.resampling.dataset.name, self.pipeline.preprocessing, self.pipeline.method
+
+    @property
+    def label(self) -> str:
+        levels = [f"{axis}={value:g}" for axis, value in vars(self.level).items() if value is not None]
+        return " / ".join([*self.names, *levels])
+
+    def path(self, fold: Fold) -> str:
+        return f"{self.folder}/{fold.key}.cell"
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One cell to fit. With `afresh`, no stored trial or feature may stand in for a fit."""
+
+    evaluation: Evaluation
+    fold: Fold
+    limits: Limits
+    features_mb: int = 0
+    afresh: bool = False
+
+    @property
+    def path(self) -> str:
+        return self.evaluation.path(self.fold)
+
+
+def log_path(cell_path: str) -> Path:
+    return LOGS / "cells" / Path(cell_path).relative_to(CELLS).with_suffix(".log")
+
+
+def table_key(resampling: Resampling, table: str) -> str:
+    dataset = resampling.dataset
+    return digest([table, resampling.roles, dataset.problem, *filter(None, [dataset.n_clusters])])
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`state` stands for all that it was made from. A table that is not at hand is None."""
+
+    study: Study
+    state: str
+    tables: list[TableUse | None]
+
+    def _evaluation(
+        self, resampling: Resampling, table: TableUse, pipeline: Pipeline, level: Level
+    ) -> Evaluation:
+        revised = revisions(pipeline, table.classes)
+        # What inner folds optimise may depend on the positive class, and their gap on the outer one.
+        cuts = pipeline.inner or pipeline.early_stopping
+        inner = [table.positive, resampling.split and resampling.split.gap] if cuts else []
+        rows = table_key(resampling, table.digest)
+        folder = f"{CELLS}/{rows}/{digest([pipeline.key, revised, inner])}"
+        trials = f"{rows}/{digest([pipeline.fitting, revised])}" if pipeline.inner else ""
+        return Evaluation(resampling, pipeline, level, table.digest, table.positive, folder, trials)
+
+    @cached_property
+    def evaluations(self) -> list[tuple[Evaluation, list[Fold]]]:
+        study, found = self.study, []
+        seeds = {level.model_seed for level in study.levels} - {None}
+        seeded = [
+            {seed: replace(p, seed=seed) for seed in seeds if seed is not None} for p in study.pipelines
+        ]
+        for i, j in study.pairs:
+            if table := self.tables[i]:
+                for level, folds in zip(study.levels, table.folds, strict=True):
+                    pipeline = study.pipelines[j] if level.model_seed is None else seeded[j][level.model_seed]
+                    found.append((self._evaluation(study.resamplings[i], table, pipeline, level), folds))
+        return found
+
+    def paths(self) -> Iterator[str]:
+        """A cell that several methods share comes once for each."""
+        return (evaluation.path(fold) for evaluation, folds in self.evaluations for fold in folds)

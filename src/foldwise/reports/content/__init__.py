@@ -1,0 +1,1 @@
+"""What a report says: its numbers, sentences and tables, as blocks."""

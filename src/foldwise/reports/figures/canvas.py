@@ -1,0 +1,184 @@
+"""Figures of a known size. Margins come from the labels' widths: automatic layout draws everything twice."""
+
+import io
+import warnings
+from collections.abc import Callable, Iterable
+from functools import cache
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import matplotlib
+from fontTools import subset
+from matplotlib.figure import Figure
+from matplotlib.font_manager import FontEntry, FontProperties, findfont, fontManager
+from matplotlib.textpath import text_to_path
+from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+
+FONT = "DejaVu Sans"
+FONT_SIZE = 9
+LONGEST_LABEL = 60
+MOST_PIXELS = 6000
+DPI = 150
+# Told apart with the common kinds of colour blindness.
+PALETTE = [
+    "#0173b2",
+    "#de8f05",
+    "#029e73",
+    "#d55e00",
+    "#cc78bc",
+    "#ca9161",
+    "#fbafe4",
+    "#949494",
+    "#bdb52a",
+    "#56b4e9",
+]
+COLUMN_INCHES = 3.4  # of a paper in two columns
+STYLE: Any = {
+    **dict.fromkeys(
+        ("axes.edgecolor", "axes.labelcolor", "text.color", "xtick.color", "ytick.color"), "0.15"
+    ),
+    "axes.axisbelow": True,
+    "lines.solid_capstyle": "round",
+    "font.size": FONT_SIZE,
+    "axes.titlesize": FONT_SIZE,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.frameon": False,
+    "text.parse_math": False,  # a name may hold dollars
+    "axes.formatter.use_mathtext": False,
+    "text.hinting": "no_hinting",
+    "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
+}
+
+
+def short(label: str) -> str:
+    """Cut in the middle: variants of a method differ at the end."""
+    label = " ".join(label.split())
+    return (
+        label
+        if len(label) <= LONGEST_LABEL
+        else f"{label[: LONGEST_LABEL // 2]}…{label[1 - LONGEST_LABEL // 2 :]}"
+    )
+
+
+def inches(labels: Iterable[str]) -> float:
+    font = FontProperties(size=FONT_SIZE)
+    longest = sorted(map(short, labels), key=len)[-5:]
+    return (
+        max(
+            (text_to_path.get_text_width_height_descent(label, font, False)[0] for label in longest),
+            default=0,
+        )
+        / 68
+    )
+
+
+def legend_below(figure: Figure, handles: dict[str, Any]) -> None:
+    """Makes the figure taller, so that its width still fits a column."""
+    width, height = figure.get_size_inches()
+    columns = max(1, min(len(handles), int(width // (inches(handles) + 0.55))))
+    extra = 0.185 * -(-len(handles) // columns) + 0.12
+    for axes in figure.axes:
+        x, y, across, up = axes.get_position().bounds
+        axes.set_position(
+            (x, (y * height + extra) / (height + extra), across, up * height / (height + extra))
+        )
+    figure.set_size_inches(max(width, inches(handles) + 0.7), height + extra)
+    options: Any = {
+        "columnspacing": 1,
+        "handlelength": 1.4,
+        "handletextpad": 0.4,
+        "borderaxespad": 0.1,
+        "labelspacing": 0.35,
+    }
+    figure.legend(
+        list(handles.values()), list(map(short, handles)), loc="lower center", ncols=columns, **options
+    )
+
+
+def plain_log_ticks(axis: Any, values: Iterable[float]) -> None:
+    """Numbers as people write them. The usual ones need mathtext, which is off."""
+    low, high = min(values := list(values)), max(values)
+    axis.set_major_locator(
+        LogLocator(
+            subs=(1,) if high > 100 * low else (1, 2, 5) if high > 3 * low else range(1, 10), numticks=6
+        )
+    )
+    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    axis.set_minor_formatter(NullFormatter())
+
+
+def looks(position: int) -> dict[str, Any]:
+    """Colour is never the only difference between two series."""
+    return {"color": PALETTE[position % len(PALETTE)], "marker": "osD^vP*"[position % 7]}
+
+
+def panels(
+    n: int,
+    size: tuple[float, float],
+    margins: tuple[float, float, float, float],
+    columns: int = 1,
+    gap: tuple[float, float] = (0, 0),
+    **options: Any,
+) -> tuple[Figure, list[Any]]:
+    """`n` axes of `size`. `margins` are left, bottom, right and top; all in inches."""
+    width, height = size
+    left, bottom, right, top = margins
+    columns = min(columns, n)
+    rows = -(-n // columns)
+    total_width = left + right + columns * width + (columns - 1) * gap[0]
+    total_height = bottom + top + rows * height + (rows - 1) * gap[1]
+    figure, axes = Figure(figsize=(total_width, total_height)), []
+    for position in range(n):
+        x = left + position % columns * (width + gap[0])
+        y = bottom + (rows - 1 - position // columns) * (height + gap[1])
+        axes.append(
+            figure.add_axes(
+                (x / total_width, y / total_height, width / total_width, height / total_height), **options
+            )
+        )
+    return figure, axes
+
+
+@cache
+def _slim_font() -> tuple[str, "TemporaryDirectory[str]"]:
+    """The font's Latin letters, as a family of their own. Embedding from the whole font takes 0.3 s a PDF."""
+    name = f"{FONT} Latin"
+    folder = TemporaryDirectory()
+    options = subset.Options(
+        layout_features=[],
+        drop_tables=["FFTM", "MATH", "GPOS", "GSUB", "GDEF", "kern"],
+        notdef_outline=True,
+    )
+    font = subset.load_font(str(findfont(FONT)), options)
+    cutter = subset.Subsetter(options)
+    path = f"{folder.name}/latin.ttf"
+    cutter.populate(unicodes=[*range(0x20, 0x100), *map(ord, "…–†"), ord("\N{MINUS SIGN}")])
+    cutter.subset(font)
+    subset.save_font(font, path, options)
+    fontManager.ttflist.append(FontEntry(fname=path, name=name, weight=400, size="scalable"))
+    return name, folder
+
+
+def drawn(draw: Callable[[], Figure]) -> Figure:
+    """For a user to restyle."""
+    with matplotlib.rc_context(STYLE):
+        figure = draw()
+
+    def as_png() -> bytes:
+        figure.savefig(content := io.BytesIO(), format="png", dpi=110)
+        return content.getvalue()
+
+    vars(figure)["_repr_png_"] = as_png  # Jupyter shows a figure by itself only once pyplot is in use
+    return figure
+
+
+def render(draw: Callable[[], Figure]) -> tuple[bytes, bytes, float]:
+    """PNG, PDF, and the width in inches."""
+    with matplotlib.rc_context({**STYLE, "font.family": [_slim_font()[0], FONT]}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure, png, pdf = draw(), io.BytesIO(), io.BytesIO()
+        dpi = min(DPI, MOST_PIXELS / max(figure.get_size_inches()))
+        figure.savefig(png, format="png", dpi=dpi, pil_kwargs={"compress_level": 3})
+        figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
+    return png.getvalue(), pdf.getvalue(), figure.get_figwidth()

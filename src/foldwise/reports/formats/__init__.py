@@ -1,0 +1,1 @@
+"""Blocks as a page, as LaTeX, and as the files beside them."""

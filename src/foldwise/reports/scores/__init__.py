@@ -1,0 +1,1 @@
+"""Anyone's table of scores, in the form of scores.csv."""

@@ -1,1 +1,0 @@
-"""The cell store, and the way from stored predictions to scores."""

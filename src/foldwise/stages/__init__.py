@@ -1,0 +1,1 @@
+"""One typed function for each rule. All of them run outside Snakemake too."""

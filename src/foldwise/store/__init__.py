@@ -1,0 +1,1 @@
+"""From keys to files: their formats, and the migration of older ones."""

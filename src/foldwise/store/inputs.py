@@ -1,0 +1,93 @@
+"""Digests of what a fit used besides its rows: modules, files, folders and other programs."""
+
+import ast
+from collections.abc import Collection
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from foldwise.errors import FoldwiseError
+from foldwise.files import RECORDS, digest, file_sha256, read_json, write_json
+from foldwise.store.environments import PREFIX, versions
+
+ABSENT = "absent"
+LARGE_BYTES = 2**24
+_WITH_DOCSTRING = (ast.Module, ast.ClassDef, ast.FunctionDef, ast.AsyncFunctionDef)
+Inputs = dict[str, str]  # digests by name: a path, a folder's path with a final slash, or a program
+
+
+def _portable(node: Any) -> Any:
+    """A syntax tree as plain data. Newer Pythons add empty fields, so those are left out."""
+    if isinstance(node, list):
+        return [_portable(item) for item in node]
+    if isinstance(node, ast.Constant):
+        return ascii(node.value)
+    if not isinstance(node, ast.AST):
+        return node
+    fields = dict(ast.iter_fields(node))
+    if isinstance(node, _WITH_DOCSTRING) and ast.get_docstring(node) is not None:
+        fields["body"] = node.body[1:]
+    if isinstance(node, ast.JoinedStr):
+        fields["values"] = [part for part in node.values if not isinstance(part, ast.Constant) or part.value]
+    return [
+        type(node).__name__,
+        {name: _portable(value) for name, value in fields.items() if value not in (None, [])},
+    ]
+
+
+@cache
+def source_digest(source: bytes) -> str:
+    """The same whatever the comments, docstrings and formatting."""
+    return digest(_portable(ast.parse(source)))
+
+
+def large_file_sha256(path: Path) -> str:
+    """A large file is read again only after it has been written to."""
+    status = path.stat()
+    if status.st_size < LARGE_BYTES:
+        return file_sha256(path)
+    # No program can set the time of a file's last change, so it vouches for a digest taken earlier.
+    stamp = [status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+    memo = RECORDS / ".digests" / digest(str(path))
+    if not (known := read_json(memo)) or known[0] != stamp:
+        write_json(memo, known := [stamp, file_sha256(path)])
+    return known[1]
+
+
+def _file_digest(path: Path) -> str:
+    if path.suffix == ".py":
+        with suppress(SyntaxError, ValueError):
+            return source_digest(path.read_bytes())
+    return large_file_sha256(path)
+
+
+def input_digest(name: str) -> str:
+    """A folder with a final slash stands for its listing; without, for all that it holds."""
+    path = Path(name)
+    try:
+        if name.startswith(PREFIX):
+            return digest(versions(name))
+        if name.endswith("/"):
+            return digest(sorted({entry.name for entry in path.iterdir()} - {"__pycache__"}))
+        if path.is_dir():
+            files = [file for file in sorted(path.rglob("*")) if "__pycache__" not in file.parts]
+            return digest([(str(f.relative_to(path)), _file_digest(f)) for f in files if f.is_file()])
+        return _file_digest(path) if path.is_file() else ABSENT
+    except (OSError, FoldwiseError):
+        return ABSENT
+
+
+class Present:
+    """The inputs as they are now. Each is looked at once.
+
+    Only the config's own `programs` are asked for their versions: a cell may have come from anyone.
+    """
+
+    def __init__(self, programs: Collection[str] = ()) -> None:
+        self._digest = cache(
+            lambda name: None if name.startswith(PREFIX) and name not in programs else input_digest(name)
+        )
+
+    def changed(self, inputs: Inputs) -> list[str]:
+        return [name for name, before in inputs.items() if self._digest(name) != before]

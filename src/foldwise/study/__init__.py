@@ -1,1 +1,0 @@
-"""The config, the grid of cells and their fingerprints. Nothing here imports a heavy library."""
