@@ -1,7 +1,7 @@
 # Why annealed-kmeans stays below its published accuracy on Auto. docs/reproduction.md has the answer.
 seed: 111
 methods:
-  annealed: {class: foldwise.AnnealedKMeansClassifier, grid: {n_steps: [0, 1000, 10000]}}
+  annealed: {class: foldwise.AnnealedKMeansClassifier, grid: {n_steps: [1000, 0, 10000, 100000]}}
 studies:
   annealed:
     datasets: [auto-original]

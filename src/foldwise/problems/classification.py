@@ -107,6 +107,7 @@ def _lean(predictions: Predictions) -> np.ndarray:
 class Classification(Problem):
     name = "classification"
     stratified = True
+    difficulties = ("rows", "imbalance ratio")
     diagnostic_columns = {"confusions": ["true", "predicted", "count"]}
     finish_target = staticmethod(finish_labels)
     audit_target = staticmethod(audit_labels)

@@ -126,6 +126,7 @@ class Problem(ABC):
     diagnostic_columns: dict[str, list[str]]
     # Whether predictions of different folds can be scored as one.
     poolable = True
+    difficulties = ("rows", "features")  # properties of a dataset that may explain where a method wins
 
     @abstractmethod
     def finish_target(self, y: pd.Series, options: ReadOptions) -> pd.Series:

@@ -53,7 +53,7 @@ def tests_paragraph(analyses: dict[str, MetricAnalysis]) -> str:
     told = [f"We report {metrics}{how}."]
     for yardstick in dict.fromkeys(view.yardstick for view in views if view.yardstick):
         titles = joined((view.plain_title for view in views if view.yardstick == yardstick), EVERY)
-        told.append(f"Across datasets, {titles} is taken relative to {yardstick}.")
+        told.append(f"Across datasets, we take {titles} relative to {yardstick}.")
     if not view.pairs["p_value"].notna().any():
         return " ".join([*told, "No statistical test was possible."])
     scope = "each against the control" if view.declared is not None else "all pairs"

@@ -1,5 +1,6 @@
 """The sections of a study's report, in order."""
 
+from foldwise.problems import problem_named
 from foldwise.reports.content import caveats, sections
 from foldwise.reports.content.analysis import MetricAnalysis
 from foldwise.reports.content.axes import axis_content
@@ -44,7 +45,7 @@ def study_report(results: Results, analyses: dict[str, MetricAnalysis], changes:
         Section("Findings", [*board, *findings(analyses), *axis_findings, *verdicts, *changes]),
         Section("Failures and caveats", warnings),
         *filter(None, [published]),
-        Section("Where it wins", list(where_it_wins(mains, study.subsets))),
+        Section("Where it wins", list(where_it_wins(mains, study.subsets, problem_named(study.problem).difficulties))),
         Section("Tuning", tuning),
         Section("Curves", curves),
         Section("Grids", list(grid_blocks(study, mains))),

@@ -1,6 +1,6 @@
 """Where does it win? Rankings on subsets of the datasets, and two pipelines side by side."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -58,13 +58,13 @@ def _subsets_table(view: View, subsets: dict[str, list[str]]) -> Table:
     return Table(view.file_name("subsets"), caption, header, rows, bold, data, for_paper=True)
 
 
-def _difference(view: View) -> Iterator[Figure]:
+def _difference(view: View, against: Sequence[str]) -> Iterator[Figure]:
     first = view.ranks.index[0]
     second = next((control for control, _ in view.declared or [] if control != first), view.ranks.index[1])
     differences = (view.means[first] - view.means[second]).dropna()
     if view.evidence.properties is None or len(differences) < LEAST_POINTS:
         return
-    properties = view.evidence.properties.loc[differences.index].filter(["rows", "imbalance ratio"])
+    properties = view.evidence.properties.loc[differences.index].filter(against)
     if (properties := properties.loc[:, properties.nunique() > 1]).shape[1]:
         side = "Above" if view.design.higher_is_better else "Below"
         caption = (
@@ -79,8 +79,8 @@ def _difference(view: View) -> Iterator[Figure]:
         )
 
 
-def where_it_wins(views: list[View], subsets: dict[str, Subset]) -> Iterator[Block]:
-    """`views` are those of each metric."""
+def where_it_wins(views: list[View], subsets: dict[str, Subset], against: Sequence[str] = ()) -> Iterator[Block]:
+    """`views` are those of each metric. `against` are the properties that a difference is drawn against."""
     first = views[0]
     if len(first.ranks) < 2:
         return
@@ -102,7 +102,7 @@ def where_it_wins(views: list[View], subsets: dict[str, Subset]) -> Iterator[Blo
         )
     if first.single_dataset:
         return
-    yield from _difference(first)
+    yield from _difference(first, against)
     scores = {
         view.title: view.means[first.order]
         .round(6)

@@ -45,6 +45,9 @@ def residual_plots(points: dict[str, pd.DataFrame], target: str, as_residuals: b
     """Each table has the columns true and predicted."""
     figure, all_axes = panels(len(points), (1.6, 1.6), (0.85, 0.5, 0.2, 0.3), columns=4, gap=(0.25, 0.8))
     for position, (axes, (name, rows)) in enumerate(zip(all_axes, points.items(), strict=True)):
+        if position:
+            axes.sharex(all_axes[0])
+            axes.sharey(all_axes[0])
         true, predicted = rows["true"], rows["predicted"]
         axes.plot(
             *((predicted, true - predicted) if as_residuals else (true, predicted)),
@@ -62,9 +65,6 @@ def residual_plots(points: dict[str, pd.DataFrame], target: str, as_residuals: b
         )
         axes.set(title=short(name), xlabel="predicted" if as_residuals else f"true {short(target)[:22]}")
         axes.locator_params(nbins=4)
-        if position:
-            axes.sharex(all_axes[0])
-            axes.sharey(all_axes[0])
         axes.tick_params(labelleft=position % 4 == 0)
         axes.set_ylabel(("true minus predicted" if as_residuals else "predicted") * (position % 4 == 0))
     return figure

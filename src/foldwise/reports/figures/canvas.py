@@ -76,7 +76,7 @@ def inches(labels: Iterable[str]) -> float:
 def legend_below(figure: Figure, handles: dict[str, Any]) -> None:
     """Makes the figure taller, so that its width still fits a column."""
     width, height = figure.get_size_inches()
-    columns = max(1, min(len(handles), int(width // (inches(handles) + 0.55))))
+    columns = max(1, min(len(handles), int(width // (inches(handles) + 0.45))))
     extra = 0.185 * -(-len(handles) // columns) + 0.12
     for axes in figure.axes:
         x, y, across, up = axes.get_position().bounds

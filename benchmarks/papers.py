@@ -1,0 +1,30 @@
+"""Both papers here and at an earlier commit, one after the other. python benchmarks/papers.py COMMIT
+
+Run it in a checkout where `foldwise fetch` has been run. Kernels are compiled before the clock starts.
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import pandas as pd
+from processes import ROOT, SNAKEMAKE, cost
+
+
+def measure(commit):
+    with tempfile.TemporaryDirectory() as folder:
+        subprocess.run(["tar", "-x", "-C", folder], input=subprocess.check_output(["git", "archive", commit], cwd=ROOT), check=True)
+        shutil.copytree("data/downloads", Path(folder, "data/downloads"))
+        os.environ["PYTHONPATH"] = f"{folder}/src"
+        cost([sys.executable, "-c", "import compileall; compileall.compile_dir('src'); from foldwise import *"], folder)
+        first, again = cost(SNAKEMAKE, folder), cost(SNAKEMAKE, folder)
+        print(f"{commit}: {first.seconds:.0f} s, then {again.seconds:.1f} s with nothing to do", flush=True)
+        return first.seconds, pd.concat(map(pd.read_csv, sorted(Path(folder).glob("reports/*/scores.csv"))))
+
+
+if __name__ == "__main__":
+    (now, ours), (then, theirs) = measure("HEAD"), measure(sys.argv[1])
+    print(f"{then / now:.2f} times as fast. The scores are {'equal' if ours[theirs.columns].equals(theirs) else 'NOT equal'}.")
