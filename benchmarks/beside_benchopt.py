@@ -86,7 +86,9 @@ def lay_out(folder, names):
         module, _, kind = METHODS[name].rpartition(".")
         files[f"theirs/solvers/{name}.py"] = SOLVER.format(name=name, module=module, kind=kind)
     files["ours/config.yaml"] = CONFIG.format(methods={n: {"class": METHODS[n]} for n in names}, names=names)
-    files |= {f"ours/{name}": (ROOT / name).read_text() for name in ("Snakefile", "profiles/default/config.yaml")}
+    files |= {
+        f"ours/{name}": (ROOT / name).read_text() for name in ("Snakefile", "profiles/default/config.yaml")
+    }
     for name, text in files.items():
         if not (folder / name).exists() or (folder / name).read_text() != text:
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
@@ -97,7 +99,9 @@ def with_tables(folder):
     (folder / "tables").mkdir()
     for seed in range(20):
         X, y = make_classification(500, 12, random_state=seed)
-        pd.DataFrame(X.round(5)).add_prefix("x").assign(y=y).to_csv(folder / f"tables/{seed}.csv", index=False)
+        pd.DataFrame(X.round(5)).add_prefix("x").assign(y=y).to_csv(
+            folder / f"tables/{seed}.csv", index=False
+        )
 
 
 def one_round(benchopt):
@@ -109,12 +113,19 @@ def one_round(benchopt):
         with_tables(folder := Path(name))
         for step, n_methods in (("first run", 3), ("add a method", 4), ("nothing to do", 4)):
             lay_out(folder, list(METHODS)[:n_methods])
-            yield {"step": step} | {side: cost(command, folder / side).seconds for side, command in commands.items()}
+            yield {"step": step} | {
+                side: cost(command, folder / side).seconds for side, command in commands.items()
+            }
         assert len(pd.read_parquet(max((folder / "theirs/outputs").glob("*.parquet")))) == 400
         assert len(pd.read_csv(folder / "ours/reports/s/scores.csv")) == 400
 
 
 if __name__ == "__main__":
     rounds = [row for _ in range(int(sys.argv[2]) if sys.argv[2:] else 2) for row in one_round(sys.argv[1])]
-    least = pd.DataFrame(rounds).groupby("step", sort=False).min().set_axis(["foldwise (s)", "benchopt (s)"], axis=1)
+    least = (
+        pd.DataFrame(rounds)
+        .groupby("step", sort=False)
+        .min()
+        .set_axis(["foldwise (s)", "benchopt (s)"], axis=1)
+    )
     print(least.assign(**{"times faster": least.iloc[:, 1] / least.iloc[:, 0]}).round(1).to_string())

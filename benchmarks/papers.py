@@ -16,10 +16,21 @@ from processes import ROOT, SNAKEMAKE, cost
 
 def measure(commit):
     with tempfile.TemporaryDirectory() as folder:
-        subprocess.run(["tar", "-x", "-C", folder], input=subprocess.check_output(["git", "archive", commit], cwd=ROOT), check=True)
+        subprocess.run(
+            ["tar", "-x", "-C", folder],
+            input=subprocess.check_output(["git", "archive", commit], cwd=ROOT),
+            check=True,
+        )
         shutil.copytree("data/downloads", Path(folder, "data/downloads"))
         os.environ["PYTHONPATH"] = f"{folder}/src"
-        cost([sys.executable, "-c", "import compileall; compileall.compile_dir('src'); from foldwise import *"], folder)
+        cost(
+            [
+                sys.executable,
+                "-c",
+                "import compileall; compileall.compile_dir('src'); from foldwise import *",
+            ],
+            folder,
+        )
         first, again = cost(SNAKEMAKE, folder), cost(SNAKEMAKE, folder)
         print(f"{commit}: {first.seconds:.0f} s, then {again.seconds:.1f} s with nothing to do", flush=True)
         return first.seconds, pd.concat(map(pd.read_csv, sorted(Path(folder).glob("reports/*/scores.csv"))))
@@ -27,4 +38,7 @@ def measure(commit):
 
 if __name__ == "__main__":
     (now, ours), (then, theirs) = measure("HEAD"), measure(sys.argv[1])
-    print(f"{then / now:.2f} times as fast. The scores are {'equal' if ours[theirs.columns].equals(theirs) else 'NOT equal'}.")
+    print(
+        f"{then / now:.2f} times as fast. The scores are "
+        f"{'equal' if ours[theirs.columns].equals(theirs) else 'NOT equal'}."
+    )

@@ -11,14 +11,15 @@ from pathlib import Path
 import faiss
 import numpy as np
 import pandas as pd
-from foldwise.data.prepared import load_data
 from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score
 from sklearn.model_selection import train_test_split
 from threadpoolctl import threadpool_limits
 
 from foldwise import KMeansClassifier, MODLEncoder, ScalingEncoder
-from foldwise.plan.resolve import load_plan
+from foldwise.config.origin import Origin
+from foldwise.plan.resolve import resolve
+from foldwise.stages.table import load_table
 
 CONFIG = Path(__file__).parents[1] / "config.yaml"
 STARTS = 100
@@ -59,16 +60,16 @@ def seconds(function, *arguments):
 
 
 def measure():
-    for sample in load_plan([CONFIG], only=["supervised-clustering"]).studies[0].samples:
-        data = load_data(sample.dataset)
+    for resampling in resolve(Origin([str(CONFIG)]), ["supervised-clustering"]).studies[0].resamplings:
+        data = load_table(resampling.dataset)
         codes = pd.factorize(data.y)[0]
         raw, _, y, _ = train_test_split(
-            data.X, codes, test_size=1 / sample.n_folds, stratify=codes, random_state=0
+            data.X, codes, test_size=1 / resampling.split.folds, stratify=codes, random_state=0
         )
         for name, preprocessing in PREPROCESSINGS.items():
             X = np.ascontiguousarray(preprocessing.fit_transform(raw, y))
             ours = min(seconds(sweep, X, y) for _ in range(2))
-            yield {"dataset": sample.dataset.name, "preprocessing": name, "sweep (s)": ours} | {
+            yield {"dataset": resampling.dataset.name, "preprocessing": name, "sweep (s)": ours} | {
                 rival: STARTS * min(seconds(loop, cluster, X, y) for _ in range(2)) / ours
                 for rival, cluster in (("x scikit-learn", scikit_learn), ("x Faiss", with_faiss))
             }

@@ -1,7 +1,7 @@
-"""A search beside `RandomizedSearchCV` inside `cross_validate`, on the same candidates. python benchmarks/tuning.py
+"""A search beside `RandomizedSearchCV` inside `cross_validate`. python benchmarks/tuning.py
 
-Both try 50 candidates on 3 inner and 5 outer folds of 2,000 rows, on all cores. Each time is that of the whole
-command, up to the scores.
+Both try the same 50 candidates on 3 inner and 5 outer folds of 2,000 rows, on all cores. Each time is that
+of the whole command, up to the scores.
 """
 
 import sys
@@ -50,7 +50,10 @@ def measure(step, params):
         theirs = cost([sys.executable, "-c", THEIRS.format(**settings)], folder).seconds
         scores = pd.read_csv(Path(folder, "reports/s/scores.csv"))["value"]
         assert np.allclose(scores, pd.read_csv(Path(folder, "theirs.csv"))["test_score"])
-    return f"foldwise {ours:.1f} s, scikit-learn {theirs:.1f} s: {theirs / ours:.1f} times faster, with equal scores"
+    return (
+        f"foldwise {ours:.1f} s, scikit-learn {theirs:.1f} s: {theirs / ours:.1f} times faster, with equal "
+        "scores"
+    )
 
 
 if __name__ == "__main__":

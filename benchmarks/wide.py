@@ -1,4 +1,7 @@
-"""What `foldwise compare` costs as methods are added, on 58 datasets and 5 folds. python benchmarks/wide.py"""
+"""What `foldwise compare` costs as methods are added, on 58 datasets and 5 folds.
+
+python benchmarks/wide.py
+"""
 
 import resource
 import sys
@@ -12,14 +15,27 @@ from processes import cost
 
 def measure(n_methods):
     rng = np.random.default_rng(0)
-    values = 0.7 + rng.normal(0, 0.02, (n_methods, 1, 1)) + rng.normal(0, 0.03, (n_methods, 58, 1)) + rng.normal(0, 0.02, (n_methods, 58, 5))
-    rows = [(f"m{method}", f"d{dataset}", fold, "accuracy", value) for (method, dataset, fold), value in np.ndenumerate(values)]
+    values = (
+        0.7
+        + rng.normal(0, 0.02, (n_methods, 1, 1))
+        + rng.normal(0, 0.03, (n_methods, 58, 1))
+        + rng.normal(0, 0.02, (n_methods, 58, 5))
+    )
+    rows = [
+        (f"m{method}", f"d{dataset}", fold, "accuracy", value)
+        for (method, dataset, fold), value in np.ndenumerate(values)
+    ]
     with tempfile.TemporaryDirectory() as folder:
-        pd.DataFrame(rows, columns=["method", "dataset", "fold", "metric", "value"]).to_csv(Path(folder, "s.csv"), index=False)
+        pd.DataFrame(rows, columns=["method", "dataset", "fold", "metric", "value"]).to_csv(
+            Path(folder, "s.csv"), index=False
+        )
         before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
         cost([sys.executable, "-m", "foldwise", "compare", "s.csv"], folder)
         seconds = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
-        print(f"{n_methods} methods: {seconds:.1f} s of CPU, a page of {Path(folder, 'reports/s/index.html').stat().st_size / 1e6:.1f} MB")
+        print(
+            f"{n_methods} methods: {seconds:.1f} s of CPU, a page of "
+            f"{Path(folder, 'reports/s/index.html').stat().st_size / 1e6:.1f} MB"
+        )
     return seconds
 
 

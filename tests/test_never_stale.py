@@ -21,8 +21,8 @@ class Model:
 
     def fit(self, X, y):
         open("fits.log", "a").write("fit\\n")
-        np.save("scratch.npy", np.asarray(X))
-        X = np.load("scratch.npy")
+        np.save(scratch := f"scratch{os.getpid()}.npy", np.asarray(X))
+        X = np.load(scratch)
         self.stretch = np.loadtxt("stretch.txt") * importlib.import_module("hid" + "den").STRETCH * [%s, 1, 1]
         self.stretch *= pd.read_parquet("native.parquet")["s"].to_numpy() * DRAWS.uniform(0.2, 1, 3)
         self.classes_ = np.unique(y)

@@ -67,3 +67,16 @@ def test_the_quick_example_runs_and_the_others_pass_the_check(checkout):
     assert "105 cells, 0 failed" in checkout.foldwise("run", "--config", "examples/quick.yaml")
     for config in [checkout / "config.yaml", *checkout.folder.glob("examples/*.yaml")]:
         assert "No problems found" in checkout.foldwise("check", "--config", config)
+
+
+def test_the_three_boosters_run_on_keel_58_as_they_are(checkout):
+    methods = {
+        "xgboost": {"class": "xgboost.XGBClassifier", "params": {"n_estimators": 20}},
+        "lightgbm": {"class": "lightgbm.LGBMClassifier", "params": {"n_estimators": 20}},
+        "catboost": {"class": "catboost.CatBoostClassifier", "params": {"iterations": 20}},
+    }
+    study = {"datasets": ["keel-58"], "methods": list(methods), "cv": {"folds": 2}, "metrics": ["roc_auc"]}
+    checkout.config = {"methods": methods, "studies": {"s": study}}
+    scores = checkout.scores()
+    assert len(scores) == 348 and (scores["status"] == "ok").all()
+    assert scores.groupby("method")["value"].mean().min() > 0.75

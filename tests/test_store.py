@@ -1,7 +1,10 @@
 import numpy as np
+import pandas as pd
 import pytest
+from projects import blobs
 
 from foldwise.errors import FoldwiseError
+from foldwise.store import tables
 from foldwise.store.cells import Fit, encode, read_cell, read_stamp
 
 VERSION_1 = (
@@ -42,3 +45,17 @@ def test_a_newer_format_is_not_taken_for_damage(tmp_path):
     (tmp_path / "cell").write_bytes(VERSION_1.replace(b" 1 ", b" 3 "))
     with pytest.raises(FoldwiseError, match="newer foldwise"):
         read_stamp(str(tmp_path / "cell"))
+
+
+def test_a_large_table_is_mapped_and_reads_as_a_small_one_does(tmp_path, monkeypatch):
+    frame = blobs(0).assign(u=[np.nan, 1.5] * 30, kind=pd.Categorical(["b", None, "a"] * 20), n=range(60))
+    tables.write_table(small := tmp_path / "small.parquet", frame)
+    monkeypatch.setattr(tables, "MAPPED_VALUES", 1)
+    tables.write_table(large := tmp_path / "large.parquet", frame)
+    pd.testing.assert_frame_equal(mapped := tables.read_table(large), tables.read_table(small))
+    assert not mapped["u"].to_numpy().flags.writeable
+
+    (file,) = tmp_path.glob("*.arrow")
+    del mapped
+    file.write_bytes(file.read_bytes().replace(np.float64(1.5).tobytes(), bytes(8)))
+    pd.testing.assert_frame_equal(tables.read_table(large), tables.read_table(small))

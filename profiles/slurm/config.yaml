@@ -4,6 +4,7 @@ executor: slurm
 jobs: 100
 local-cores: 2
 keep-going: true
+retries: 2  # after a lost node, and with twice the memory
 latency-wait: 60
 # default-resources:
 #   slurm_partition: short

@@ -113,6 +113,7 @@ def test_intervals_sort_as_numbers_and_any_two_pipelines_can_be_compared(folder,
     table = pd.read_csv(folder / "in.csv", index_col=0)
     gaps = (table[METHODS[3]] - table[METHODS[5]]).sort_values(ascending=False, kind="stable")
     assert list(map(float, tab.locator(".picker td:nth-child(4)").all_inner_texts())) == gaps.tolist()
+    tab.evaluate("scrollTo(0, 3000)")
     assert tab.locator("nav").bounding_box()["y"] == 0
 
 
@@ -148,7 +149,7 @@ def test_restyling_refits_nothing_and_quoted_means_stay_out_of_the_tests(stages)
         stages.report(),
         (stages / "reports/s/tables/datasets_balanced_accuracy.md").read_text().splitlines(),
     )
-    assert stages.fits() == {} and stages.table("pairwise").equals(pairs) and "No conclusion changed" in page
+    assert stages.fits() == {} and stages.table("pairwise").equals(pairs) and "changed since" not in page
     assert re.findall(r"\\fw\w+", (stages / "reports/s/macros.tex").read_text()) == macros
     assert lines[2] == "| dataset | guess | theirs‡ | Ours |" and "quoted from Doe (2020)" in lines[0]
     assert re.fullmatch(

@@ -1,5 +1,6 @@
 """Both promises, on a folder that the release of cell format 1 made."""
 
+import io
 import os
 import re
 import subprocess
@@ -20,6 +21,12 @@ def all_runs(project):
         [e.experiment_id for e in client.search_experiments()], run_view_type=ViewType.ALL
     )
     return {run.info.run_id: (run.data.tags["foldwise.kind"], run.info.lifecycle_stage) for run in found}
+
+
+def predictions(project):
+    """That release numbered rows with floats once a method had failed."""
+    text = project.python("import foldwise; print(foldwise.load_predictions('s').to_csv())")
+    return pd.read_csv(io.StringIO(text)).astype(dict.fromkeys(["repeat", "fold", "row"], int))
 
 
 @pytest.fixture(scope="module")
@@ -58,26 +65,23 @@ def old(tmp_path_factory):
     project.uri = re.search(
         r'"(models:.*)"', project.foldwise("fit", "s", "--dataset", "two", "--method", "a")
     )[1]
-    project.predictions = project.python("import foldwise; print(foldwise.load_predictions('s').to_csv())")
+    project.predictions = predictions(project)
     project.environment = {}
     project.fits()
     return project
 
 
 def test_the_folder_opens_whole_refits_nothing_and_gains_no_duplicate_run(old):
-    def predictions():
-        return old.python("import foldwise; print(foldwise.load_predictions('s').to_csv())")
-
     files = {path: path.read_text().partition("\n")[0] for path in old.folder.glob("reports/s/**/*.csv")}
     others, scores, runs = (
         [p for p in old.folder.glob("reports/s/**/*") if p.is_file()],
         old.table(),
         all_runs(old),
     )
-    assert predictions() == old.predictions
+    assert predictions(old).equals(old.predictions)
     assert "20 cached, 0 to run" in old.foldwise("run", "s") and old.fits() == {}
     pd.testing.assert_frame_equal(old.table()[scores.columns], scores)
-    assert predictions() == old.predictions and all(path.exists() for path in others)
+    assert predictions(old).equals(old.predictions) and all(path.exists() for path in others)
     assert all(path.read_text().startswith(header) for path, header in files.items())
     now = all_runs(old)
     assert runs.items() <= now.items() and {now[run][0] for run in now.keys() - runs.keys()} == {"overall"}

@@ -4,7 +4,9 @@ import shutil
 import subprocess
 import sys
 
+import nbformat
 import pytest
+from nbclient import NotebookClient
 from projects import ROOT
 
 
@@ -66,6 +68,15 @@ def test_an_installed_copy_works_and_an_upgrade_reaches_old_folders(empty, tmp_p
     empty.foldwise("init")
     assert (empty / "profiles/default/config.yaml").is_file()
     assert "60 cells, 0 failed" in empty.snakemake()
+    if way == "wheel":
+        notebook = nbformat.read(ROOT / "examples/notebook.ipynb", 4)
+        notebook.cells.append(nbformat.v4.new_code_cell("print(foldwise.__file__)"))
+        (tmp_path / "notes").mkdir()
+        NotebookClient(notebook).execute(cwd=tmp_path / "notes", env=os.environ | empty.environment)
+        shown = [output.get("data", {}) for cell in notebook.cells for output in cell.get("outputs", [])]
+        assert str(site) in notebook.cells[-1].outputs[0].text and (tmp_path / "notes/wine.pdf").exists()
+        assert any("image/png" in data for data in shown) and "has the best mean" in str(shown)
+
     with (source / "workflow/rules/main.smk").open("a") as rules:
         rules.write('\nprint("rules of the next version")\n')
     install()

@@ -1,10 +1,17 @@
-"""On a real one-node SLURM: scripts/with-slurm pytest -m slurm."""
+"""On a real SLURM of two nodes: scripts/with-slurm pytest -m slurm."""
 
+import os
+import shutil
+import signal
 import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
 
 import pandas as pd
+import psutil
 import pytest
-from projects import Project, counting, wait_until
+from projects import ROOT, Project, counting, wait_until
 
 pytestmark = pytest.mark.slurm
 CLUSTER = [
@@ -49,7 +56,7 @@ def test_the_cluster_gives_the_local_scores_and_gets_only_missing_cells(project,
 def test_a_cancelled_job_keeps_its_finished_cells(project):
     project.config["methods"]["stuck"] = counting(tag="stuck", fault="time.sleep(600)")
     project.study |= {"datasets": ["one"], "methods": ["a", "stuck"]}
-    process = project.start("snakemake", *CLUSTER)
+    process = project.start("snakemake", *CLUSTER, "--retries", "0")
     wait_until(lambda: (project / "fits.log").exists() and "stuck" in (project / "fits.log").read_text(), 300)
     subprocess.run(["scancel", *jobs()], check=True)
     process.communicate(timeout=300)
@@ -58,3 +65,74 @@ def test_a_cancelled_job_keeps_its_finished_cells(project):
     project.fits()
     project.write("mended", "")
     assert len(submitted(project)) == 1 and project.fits() == {"stuck": 2}
+
+
+def test_other_problems_searches_and_rivals_run_through_the_generic_executor(project, tmp_path):
+    local = Project(tmp_path / "local")
+    for folder in (project, local):
+        shutil.copy(ROOT / "examples/rivals/rpart.R", folder.folder)
+        folder.config["datasets"]["numbers"] = {"path": "one.csv", "drop": "label"}
+        folder.config["methods"] |= {
+            "other": counting() | {"environment": sys.executable},
+            "rpart": {"command": "Rscript rpart.R {train} {test} {predictions} 0.01"},
+        }
+        folder.study |= {
+            "datasets": ["one"],
+            "methods": ["other", "rpart", "logistic"],
+            "vary": {"train_size": [0.6, 1]},
+        }
+        folder.study["tune"] = {"n_iter": 3, "also": ["ensemble"]}
+        folder.config["studies"] |= {
+            "r": {
+                "problem": "regression",
+                "datasets": ["numbers"],
+                "methods": ["ridge"],
+                "cv": {"time": "u"},
+            },
+            "c": {"problem": "clustering", "datasets": ["one"], "methods": ["ward"], "metrics": ["ari"]},
+        }
+    local.snakemake()
+    submit = "sbatch --parsable --mem {resources.mem_mb} --time {resources.runtime} --cpus-per-task {threads}"
+    before = jobs("--states=all")
+    project.call(
+        "snakemake",
+        "--executor",
+        "cluster-generic",
+        "--cluster-generic-submit-cmd",
+        submit,
+        "--jobs",
+        "4",
+        "--seconds-between-status-checks",
+        "2",
+    )
+    assert len(jobs("--states=all")) - len(before) == 3
+    for study in "src":
+        pd.testing.assert_frame_equal(project.table(study=study), local.table(study=study))
+
+
+def test_a_cell_that_runs_out_of_memory_is_submitted_again_with_more(project):
+    greedy = "if int(os.environ['SLURM_MEM_PER_NODE']) < 5000: os.kill(os.getpid(), signal.SIGKILL)"
+    project.config["methods"]["greedy"] = counting(tag="greedy", fault=greedy)
+    project.study |= {"datasets": ["one"], "methods": ["a", "greedy"]}
+    assert sorted(memory for memory, *_ in submitted(project)) == ["4000M", "7500M"]
+    assert (project.table()["status"] == "ok").all() and project.fits()["a"] == 2
+
+
+def test_a_run_outlives_the_loss_of_a_node(project):
+    """It comes last, since the node stays down."""
+    project.config["methods"]["a"] = counting(
+        fault="time.sleep(600 * (os.environ['SLURMD_NODENAME'] == 'two'))"
+    ) | {"threads": 2}
+    project.config["batch_size"] = 2
+    process = project.start("snakemake", *CLUSTER)
+    wait_until(
+        lambda: len(project.cells()) == 2 and len((project / "fits.log").read_text().split()) == 3, 300
+    )
+    os.kill(int(Path(os.environ["SLURM_CONF"]).with_name("two.pid").read_text()), signal.SIGKILL)
+    for member in project.processes():
+        with suppress(psutil.Error):
+            if member.environ().get("SLURMD_NODENAME") == "two":
+                member.kill()
+    # The controller would notice by itself, after minutes.
+    subprocess.run(["scontrol", "update", "NodeName=two", "State=DOWN", "Reason=lost"], check=True)
+    assert "4 cells, 0 failed" in process.communicate(timeout=600)[0] and project.fits() == {"a": 5}

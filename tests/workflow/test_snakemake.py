@@ -70,7 +70,7 @@ def test_snakemakes_own_views_tell_the_truth(project):
         return {row[2] for row in rows if row[-1] == "update pending"}
 
     project.config["tracking"] = {}
-    project.snakemake("reports/s/figures/leaderboard.pdf")
+    project.snakemake("reports/s/tables/leaderboard_accuracy.tex")
     project.snakemake()
     assert project.snakemake("--dag").count('label = "cell') == 4 and pending() == set()
     graph = project.snakemake("--rulegraph")
@@ -143,8 +143,8 @@ def test_a_cell_goes_only_when_its_replacement_is_ready(number, project):
 
 @pytest.mark.slow
 def test_two_signals_at_once_stop_it(project):
-    project.config["methods"]["a"] = counting(pause=0.01)
-    project.study["cv"] = {"folds": 5, "repeats": 300}
+    project.config["methods"]["a"] = counting(pause=0.05)
+    project.study["cv"] = {"folds": 5, "repeats": 40}
     for attempt in range(8):
         process = started(project, fits=5)
         for _ in range(2):

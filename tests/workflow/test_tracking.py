@@ -1,4 +1,6 @@
 import json
+import re
+from itertools import islice
 from pathlib import Path
 from subprocess import DEVNULL
 
@@ -105,18 +107,77 @@ def test_tracking_catches_up_when_a_server_comes_back(project, tmp_path):
 
 
 @pytest.mark.slow
-def test_the_link_of_foldwise_ui_shows_the_scores(project, tab):
+def test_runs_tell_their_source_follow_a_mended_metric_and_name_the_winner(project):
+    metric = "def own(truth, said):\n    return %s * (truth == said).mean() ** 2\n"
+    project.write("metric.py", metric % -1)
+    project.config |= {"tracking": {}, "metrics": {"own": {"function": "metric.own", "direction": "higher"}}}
+    project.config["methods"]["guess"] = {"class": "sklearn.dummy.DummyClassifier"}
+    project.config["methods"]["a"]["tune"] = {"space": {"power": [1, 2, 3]}}
+    project.study |= {"methods": ["a", "guess"], "metrics": ["own"], "compare": {"pooled": True}}
+    project.study["vary"] = {"train_size": [0.5, 1]}
+    project.snakemake()
+    project.write("metric.py", metric % 1)
+    project.snakemake()
+
+    client, found = runs(f"sqlite:///{project / 'mlflow.db'}")
+    run, report = found["two / none / a / train_size=1"], found["s: report"]
+    pooled = project.table("scores_pooled").query("dataset == 'two' and method == 'a' and train_size == 1")
+    assert run.data.metrics["own"] == pytest.approx(pooled["value"].item()) and len(found) == 9
+    assert f"{pooled['value'].item():.3f}" in project.foldwise("fit", "s", "--dataset", "two")
+    assert run.data.tags["mlflow.source.name"] == "model.Counting" and run.data.params["train_size"] == "1"
+    dataset = run.inputs.dataset_inputs[0].dataset
+    assert json.loads(dataset.profile)["class counts"] == {"no": 40, "yes": 20} and '"u"' in dataset.schema
+    assert len(pd.read_csv(Path(run.info.artifact_uri, "trials.csv"))) == 2 * 3
+    assert not list(Path(report.info.artifact_uri).glob(".*"))
+
+    experiment = client.get_experiment_by_name("s")
+    assert "a ranks first of 2" in experiment.tags["mlflow.note.content"]
+    overall = client.search_runs([experiment.experiment_id], "tags.`foldwise.kind` = 'overall'")
+    board = project.table("leaderboard").set_index("method")
+    assert {r.data.params["overall.method"]: r.data.metrics["elo.own"] for r in overall} == pytest.approx(
+        board["elo"].to_dict()
+    )
+
+
+@pytest.mark.slow
+def test_a_database_that_cannot_be_written_is_named_as_the_cause(project):
     project.config["tracking"] = {}
+    project.snakemake()
+    with (project / "mlflow.db").open("r+b") as database:  # permissions would not stop root
+        database.seek(18)
+        database.write(b"\3")  # SQLite's mark for a file that it may only read
+    project.config["methods"]["a"] = counting(power=1)
+    told = project.snakemake()
+    assert "readonly database" in told and "autoflush" not in told and "4 cells, 0 failed" in told
+
+
+@pytest.mark.slow
+def test_the_links_of_foldwise_ui_show_the_scores_the_winner_and_the_report(project, tab):
+    project.config["tracking"] = {}
+    project.study["methods"].append("logistic")
     project.snakemake()
     port = free_port()
     address, ui = f"http://127.0.0.1:{port}", project.start("foldwise", "ui", "--port", port)
     try:
-        link = next(line.split()[1] for line in ui.stdout if line.startswith("  s: "))
-        wait_until(lambda: answers(address))
-        tab.route(lambda url: not url.startswith(address), lambda request: request.abort())
-        tab.goto(link)
-        mean = project.table().query("dataset == 'two'")["value"].mean()
+        lines = (line.split() for line in ui.stdout if "/#/" in line)
+        links = dict(islice(lines, 3))
+        assert answers(address) and "--port" in project.foldwise("ui", "--port", port, status=1)
+        tab.route(re.compile(rf"^https?://(?!127\.0\.0\.1:{port}/)"), lambda request: request.abort())
+        tab.goto(links["s:"])
+        mean = project.table().query("dataset == 'two' and method == 'a'")["value"].mean()
         expect(tab.get_by_text("two / none / a")).to_be_visible(timeout=60_000)
         expect(tab.get_by_role("gridcell", name=f"{mean:.6f}"[:4]).first).to_be_visible()
+
+        tab.goto("about:blank")
+        tab.goto(links["overall:"])
+        expect(tab.get_by_text("a / none: overall")).to_be_visible(timeout=60_000)
+        expect(tab.get_by_role("columnheader", name="elo.accuracy")).to_be_visible()
+
+        tab.goto(links["report:"])
+        page = tab.frame_locator("iframe")
+        page.get_by_role("link", name="Protocol", exact=True).click(timeout=60_000)
+        expect(page.get_by_role("heading", name="Protocol")).to_be_in_viewport()
+        page.get_by_role("link", name="leaderboard.csv").click()
+        expect(page.locator("dialog")).to_contain_text("elo_low")
     finally:
         end_tree(ui)

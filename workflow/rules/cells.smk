@@ -26,5 +26,6 @@ rule batch:
     resources:
         mem_mb=lambda wildcards, attempt: foldwise_run.batch(wildcards).memory_mb(attempt),
         runtime=lambda wildcards: foldwise_run.batch(wildcards).runtime,
+        attempt=lambda wildcards, attempt: attempt,
     run:
-        foldwise_run.run_batch(wildcards, output)
+        foldwise_run.run_batch(wildcards, output, resources.attempt)

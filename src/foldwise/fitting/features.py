@@ -22,6 +22,7 @@ from foldwise.store.inputs import Inputs, Present
 WORTH_STORING_SECONDS = 0.01
 LOADED_BYTES_PER_SECOND = 200e6
 MOST_HELD_BYTES = 2**29
+MOST_STORED_BYTES = 2**27
 
 
 @dataclass(frozen=True)
@@ -135,7 +136,7 @@ class FeatureStore:
             os.utime(path)
         (fit,) = stored.fits
         X, *held = (values.T if name.endswith(".T") else values for name, values in fit.arrays.items())
-        return Features(X, y, held, replace(fit, arrays={}), stored.stamp.inputs)
+        return Features(X, y, held, replace(fit, arrays={}), stored.stamp.inputs).copied()
 
     def _save(self, key: str, made: Features) -> None:
         parts, cost = [made.X, *made.held], made.about.fit_time + made.about.predict_time
@@ -145,7 +146,7 @@ class FeatureStore:
             numbers
             and worth
             and not (made.resampled or made.generators)
-            and made.size <= self.megabytes * 1e6
+            and made.size <= min(self.megabytes * 1e6, MOST_STORED_BYTES)
         ):
             # The order in memory decides the order of sums, so it is kept.
             arrays = dict((f"{i}.T", p.T) if np.isfortran(p) else (str(i), p) for i, p in enumerate(parts))
@@ -154,7 +155,13 @@ class FeatureStore:
             )
             _spend(made.size, self.megabytes)
 
+    def _handed(self, features: Features) -> Features:
+        """Only a search asks twice for the same rows. Without one, a large table is spared its copies."""
+        return features.copied() if self.pipeline.inner else features
+
     def _hold(self, key: str, made: Features) -> None:
+        if not self.pipeline.inner:
+            return
         self._held[key] = made
         while (
             len(self._held) > 1 and sum(features.size for features in self._held.values()) > MOST_HELD_BYTES
@@ -162,7 +169,7 @@ class FeatureStore:
             del self._held[next(iter(self._held))]
 
     def get(self, steps: list[Step], train: Rows, y: Any, held: list[Rows], rows_key: str) -> Features:
-        """A copy of the rows after all `steps` but the last."""
+        """The rows after all `steps` but the last."""
         pipeline, names = self.pipeline, step_names(steps)
         keys = [
             digest([rows_key, steps[: i + 1], pipeline.seed, code, pipeline.inputs])
@@ -177,10 +184,10 @@ class FeatureStore:
         observer().also(found.inputs)
         for position in range(done, len(keys)):
             self.start_clean(found)
-            found = _after(names[position], steps[position], pipeline, found.copied())
+            found = _after(names[position], steps[position], pipeline, self._handed(found))
             self._hold(keys[position], found)
             self._save(keys[position], found)
-        return found.copied()
+        return self._handed(found)
 
 
 _unchecked = [float("inf")]

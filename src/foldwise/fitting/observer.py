@@ -18,7 +18,7 @@ _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT
 
 def _installed() -> list[str]:
     folders = [sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "purelib", "platlib")]
-    return [*folders, *site.getsitepackages(), site.getusersitepackages(), *_SYSTEM]
+    return [*folders, *site.getsitepackages(), site.getusersitepackages(), f"{sys.base_prefix}/lib", *_SYSTEM]
 
 
 class Observer:

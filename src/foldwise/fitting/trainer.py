@@ -77,7 +77,8 @@ class Trainer:
         if split := stopping_split(pipeline, self.outer):
             kept, aside = Folds(train, split, problem, pipeline.seed).partition(0, 0)
             train, held, key = train.take(kept), [*held, train.take(aside)], f"{key}, less {split.holdout}"
-        features = self.store.get(steps, train, train.values if self.outer else None, held, key)
+        y = train.values if self.outer else None
+        features = self.store.get(steps, train, None if y is None else y.copy(), held, key)
         self.store.start_clean(features)
         with build.collecting_warnings() as warnings:
             method = self._method(steps[-1], train)

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from foldwise.config.schema import Limits
 from foldwise.plan.cells import Cell, Evaluation, Fold
 from foldwise.plan.code import Code
-from foldwise.store.cells import read_stamp
+from foldwise.runtime.process import KILLED
+from foldwise.store.cells import read_failure, read_stamp
 
 MOST_SINGLE_JOBS = 5000
 LOCAL_BATCH_SIZE = 500
@@ -44,6 +45,7 @@ class Batch:
     evaluations: list[Evaluation]
     members: list[Member]
     expected_seconds: float
+    retries: int = 0
 
     def memory_mb(self, attempt: int) -> int:
         """More than a cell's limit, so that we stop a greedy cell before the cluster stops the job."""
@@ -55,6 +57,17 @@ class Batch:
         usual = max(CLUSTER_MINUTES, math.ceil(self.expected_seconds / 60 / PLANNED_SHARE))
         worst = math.ceil(len(self.members) * self.limits.timeout / 60) + 10 if self.limits.timeout else usual
         return self.limits.runtime or min(worst, MOST_MINUTES)
+
+    def out_of_memory(self, cells: list[Cell], attempt: int) -> list[str]:
+        """The paths of those that another attempt, with more memory, may still fit."""
+        if self.limits.memory_mb or attempt > self.retries:
+            return []
+        failures = {cell.path: read_failure(cell.path) for cell in cells}
+        return [
+            path
+            for path, found in failures.items()
+            if found and (found.kind == "memory" or found.message == KILLED)
+        ]
 
     def unfinished(self) -> list[Cell]:
         """A job that is submitted again carries on."""

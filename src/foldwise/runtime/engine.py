@@ -83,6 +83,11 @@ class Engine:
         return self.executes and self._workflow.non_local_exec
 
     @property
+    def retries(self) -> int:
+        """How often a failed cluster job is submitted again."""
+        return self._workflow.execution_settings.retries if self.on_cluster else 0
+
+    @property
     def verbose(self) -> bool:
         return self._workflow.output_settings.verbose
 

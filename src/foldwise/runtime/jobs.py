@@ -54,9 +54,16 @@ class Workers:
         except Cancelled:
             self.end(STOPPED)
 
-    def run_batch(self, batch: Batch, receipt: str, pool: Pool | None = None) -> None:
+    def run_batch(self, batch: Batch, receipt: str, attempt: int, pool: Pool | None = None) -> None:
         with self.job():
-            (pool or self.pool(1, batch.code)).run_cells(batch.unfinished(), self.console.advance)
+            cells = batch.unfinished()
+            (pool or self.pool(1, batch.code)).run_cells(cells, self.console.advance)
+            for path in (starved := batch.out_of_memory(cells, attempt)):
+                Path(path).unlink()
+            if starved:
+                raise FoldwiseError(
+                    f"{len(starved)} cells ran out of memory. They are submitted again, with more."
+                )
             write_file(Path(receipt), "")
 
 

@@ -16,6 +16,7 @@ from foldwise.config.schema import Limits
 from foldwise.errors import FoldwiseError
 
 POLL_SECONDS = 0.05
+KILLED = "Its process was killed (SIGKILL), most likely for lack of memory."
 UNLIMITED = Limits()
 _ONE_THREAD = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 _CANCELLING = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
@@ -37,7 +38,7 @@ def _death(status: int) -> Exception:
     if -status in _CANCELLING:
         return Cancelled()
     if status == -signal.SIGKILL:
-        return WorkerLost("crash", "Its process was killed (SIGKILL), most likely for lack of memory.", True)
+        return WorkerLost("crash", KILLED, True)
     how = f"signal {signal.Signals(-status).name}" if status < 0 else f"exit status {status}"
     return WorkerLost("crash", f"Its process crashed with {how}.")
 
@@ -53,7 +54,7 @@ class Worker:
             stderr=subprocess.DEVNULL,
             process_group=0,
         )
-        self._output = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115 - it lasts as long as the worker
+        self._output = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115 - it lasts as long as the worker
         self.connection, theirs = Pipe()
         self.process = subprocess.Popen(
             [sys.executable, "-P", "-u", "-m", "foldwise.runtime.worker", str(theirs.fileno())],
@@ -88,7 +89,7 @@ class Worker:
             return b""
         self._output.seek(0)
         printed = self._output.read()
-        self._output.truncate(0)
+        self._output.truncate(self._output.seek(0))  # the worker shares this position
         return printed
 
     def _megabytes(self, apart: bool) -> float:

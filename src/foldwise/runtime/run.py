@@ -127,9 +127,9 @@ class Run:
             else _stored_batch(wildcards.batch)
         )
 
-    def run_batch(self, wildcards: Any, output: Any) -> None:
+    def run_batch(self, wildcards: Any, output: Any, attempt: int) -> None:
         self.workers.run_batch(
-            self.batch(wildcards), output[0], self.jobs.pool if self.engine.is_main else None
+            self.batch(wildcards), output[0], attempt, self.jobs.pool if self.engine.is_main else None
         )
 
     def finish(self) -> None:

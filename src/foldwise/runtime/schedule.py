@@ -4,6 +4,7 @@ A finished cell never enters the DAG of a run, so nothing can make it rerun.
 """
 
 import secrets
+from dataclasses import replace
 from pathlib import Path
 
 from foldwise.files import JOBS
@@ -31,7 +32,7 @@ class Schedule:
     def _add_batches(self, plan: Plan, cells: list[Cell], size: int) -> None:
         for batch, members in batches(cells, size, plan.study.code, Estimates(plan).seconds):
             name = f"{self._run}-{len(self.batches)}"
-            self.batches[name] = batch
+            self.batches[name] = batch = replace(batch, retries=self.engine.retries)
             self._job_of |= {cell.path: f"{JOBS}/{name}.done" for cell in members}
             self.turn[name] = len(self._studies)
             if self.engine.executes:

@@ -18,6 +18,7 @@ from foldwise.problems.contract import Rows
 from foldwise.problems.levels import training_rows
 from foldwise.problems.splits import Folds
 from foldwise.stages.table import load_table
+from foldwise.store.tables import MAPPED_VALUES
 
 CACHED_VALUES = 20_000_000
 _loaded: dict[tuple[object, ...], Folds] = {}
@@ -56,7 +57,8 @@ def _rows(resampling: Resampling, table: str) -> Rows:
     if X.columns.empty:
         raise FoldwiseError("no feature columns are left beside those that steer the split.")
     return Rows(
-        X.copy(),  # one block per type, from which rows are quick to take
+        # Rows are quick to take from one block per type. A large table stays in its shared map.
+        X.copy() if X.size < MAPPED_VALUES else X,
         *problem_named(dataset.problem).encode(data.y, dataset.positive, dataset.n_clusters),
         weights=None if weights is None else weights.to_numpy(),
         groups=None if groups is None else pd.factorize(groups)[0],

@@ -1,6 +1,7 @@
 """A dataset as it was read: a Parquet file, beside a record of its content and its audit."""
 
 import hashlib
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,6 +13,8 @@ from foldwise.store.inputs import Inputs
 
 if TYPE_CHECKING:
     import pandas as pd
+
+MAPPED_VALUES = 2_000_000  # from this size, workers share one copy of a table
 
 
 @dataclass(frozen=True)
@@ -43,13 +46,44 @@ def content_digest(frame: "pd.DataFrame") -> str:
     return hashed.hexdigest()[:24]
 
 
+def _write_map(path: Path, frame: "pd.DataFrame") -> None:
+    """Beside the table, with its checksum in its name. NaN stays a number, so that reading copies nothing."""
+    import pyarrow as pa
+
+    table = pa.table(
+        {name: pa.array(column, from_pandas=column.dtype.kind != "f") for name, column in frame.items()}
+    )
+    with (
+        replacing(unnamed := path.with_suffix(".new")) as partial,
+        pa.ipc.new_file(partial, table.schema) as file,
+    ):
+        file.write_table(table)
+    unnamed.replace(path.with_suffix(f".{zlib.crc32(pa.memory_map(str(unnamed)).read_buffer()):08x}.arrow"))
+
+
+def _read_map(path: Path) -> "pd.DataFrame | None":
+    import pyarrow as pa
+
+    for file in path.parent.glob(f"{path.stem}.*.arrow"):
+        content = pa.memory_map(str(file)).read_buffer()
+        if file.suffixes[0] == f".{zlib.crc32(content):08x}":
+            return pa.ipc.open_file(content).read_all().to_pandas(split_blocks=True)
+    return None
+
+
 def write_table(path: Path, frame: "pd.DataFrame") -> None:
     import pyarrow as pa
     import pyarrow.parquet
 
+    for outdated in path.parent.glob(f"{path.stem}.*.arrow"):
+        outdated.unlink()
     table = pa.Table.from_pandas(frame, preserve_index=False)
     with replacing(path) as partial:
         pa.parquet.write_table(table, partial, use_dictionary=False, write_page_checksum=True)
+    del table
+    # From what is read back, so that categories have the same order either way.
+    if frame.size >= MAPPED_VALUES and (stored := read_table(path)) is not None:
+        _write_map(path, stored)
 
 
 def read_table(path: Path) -> "pd.DataFrame | None":
@@ -57,6 +91,8 @@ def read_table(path: Path) -> "pd.DataFrame | None":
     import pyarrow as pa
     import pyarrow.parquet
 
+    if (mapped := _read_map(path)) is not None:
+        return mapped
     try:
         with pa.parquet.ParquetFile(path, page_checksum_verification=True) as file:
             frame = file.read().to_pandas(self_destruct=True)

@@ -134,7 +134,8 @@ def first_screen(view: View, views: list[View], caveats: list[str]) -> Iterator[
         titles = joined(other.plain_title for other in views if other.yardstick == yardstick)
         yield Text(
             "Errors have the units of each dataset's target. So before datasets are averaged or compared, "
-            f"we divide {titles} by {yardstick}, and call the result relative. The tables per dataset keep the units."
+            f"we divide {titles} by {yardstick}, and call the result relative. The tables per dataset keep "
+            "the units."
         )
     if caveats:
         yield Text("Before you rely on this:", caveats, warning=True)

@@ -45,7 +45,10 @@ def study_report(results: Results, analyses: dict[str, MetricAnalysis], changes:
         Section("Findings", [*board, *findings(analyses), *axis_findings, *verdicts, *changes]),
         Section("Failures and caveats", warnings),
         *filter(None, [published]),
-        Section("Where it wins", list(where_it_wins(mains, study.subsets, problem_named(study.problem).difficulties))),
+        Section(
+            "Where it wins",
+            list(where_it_wins(mains, study.subsets, problem_named(study.problem).difficulties)),
+        ),
         Section("Tuning", tuning),
         Section("Curves", curves),
         Section("Grids", list(grid_blocks(study, mains))),

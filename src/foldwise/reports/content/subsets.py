@@ -79,7 +79,9 @@ def _difference(view: View, against: Sequence[str]) -> Iterator[Figure]:
         )
 
 
-def where_it_wins(views: list[View], subsets: dict[str, Subset], against: Sequence[str] = ()) -> Iterator[Block]:
+def where_it_wins(
+    views: list[View], subsets: dict[str, Subset], against: Sequence[str] = ()
+) -> Iterator[Block]:
     """`views` are those of each metric. `against` are the properties that a difference is drawn against."""
     first = views[0]
     if len(first.ranks) < 2:
