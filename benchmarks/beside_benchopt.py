@@ -36,7 +36,7 @@ class Objective(BaseObjective):
 
     def set_data(self, X, y):
         self.X, self.y = X, y
-        self.cv, self.cv_metadata = StratifiedKFold(5, shuffle=True, random_state=0), {"y": y}
+        self.cv = StratifiedKFold(5, shuffle=True, random_state=0)
 
     def get_objective(self):
         X, self.X_test, y, self.y_test = self.get_split(self.X, self.y)

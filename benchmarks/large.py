@@ -1,9 +1,11 @@
-"""How time and memory grow with the rows. python benchmarks/large.py
+"""How time and memory grow with the rows. python benchmarks/large.py COMMIT
 
-First a CSV of 50 columns through the whole workflow with a linear model, then single fits of the
-clustering ensembles.
+First a CSV of a million rows and 50 columns through the whole workflow, here and at an earlier commit. Then
+single fits of the clustering ensembles.
 """
 
+import shutil
+import sys
 import tempfile
 import time
 import tracemalloc
@@ -12,26 +14,40 @@ from pathlib import Path
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
-from processes import SNAKEMAKE, cost, working_folder
+from processes import SNAKEMAKE, checkout, cost
 from sklearn.datasets import make_classification
 from sklearn.linear_model import RidgeClassifier
 
 from foldwise import CWSENCClassifier, CWSPlusClassifier
 
 CONFIG = """
-datasets: {large: {path: large.csv}}
+tracking: {enabled: false}
+datasets: {large: {path: ../large.csv}}
 studies: {large: {datasets: [large], preprocessings: [standard], methods: [logistic]}}
 """
 
 
-def through_the_workflow(rows):
-    X, y = make_classification(rows, 50, random_state=0)
+def through_the_workflow(commit, folder):
+    """Returns the seconds of the first run."""
+    folder.mkdir()
+    checkout(commit, folder)
+    (folder / "config.yaml").write_text(CONFIG)
+    whole = cost(SNAKEMAKE, folder, memory=True)
+    print(f"{commit}: {whole.seconds:.0f} s, {whole.total_mb:.0f} MB", flush=True)
+    for cores in "12":
+        shutil.rmtree(folder / "data/cells")
+        fits = cost([*SNAKEMAKE[:-1], cores], folder, memory=True)
+        print(f"  from the prepared table, on {cores} cores: {fits.total_mb:.0f} MB", flush=True)
+    return whole.seconds
+
+
+def a_million_rows(earlier):
+    X, y = make_classification(1_000_000, 50, random_state=0)
     with tempfile.TemporaryDirectory() as folder:
         table = pd.DataFrame(X.round(5)).add_prefix("x").assign(label=y)
         pa.csv.write_csv(pa.Table.from_pandas(table), Path(folder, "large.csv"))
-        working_folder(folder, CONFIG)
-        found = cost(SNAKEMAKE, folder)
-    return f"{found.seconds:.1f} s, largest process {found.largest_mb:.0f} MB"
+        now, then = (through_the_workflow(commit, Path(folder, commit)) for commit in ("HEAD", earlier))
+    print(f"{then / now:.2f} times as fast")
 
 
 def one_fit(model, rows):
@@ -47,8 +63,7 @@ def one_fit(model, rows):
 
 
 if __name__ == "__main__":
-    for rows in (100_000, 1_000_000):
-        print(f"workflow, {rows:,} rows: {through_the_workflow(rows)}")
+    a_million_rows(sys.argv[1])
     for model in (CWSENCClassifier(RidgeClassifier(), random_state=0), CWSPlusClassifier(random_state=0)):
         for rows in (10_000, 100_000):
             print(f"{type(model).__name__}, {rows:,} rows: {one_fit(model, rows)}")

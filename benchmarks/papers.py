@@ -3,34 +3,19 @@
 Run it in a checkout where `foldwise fetch` has been run. Kernels are compiled before the clock starts.
 """
 
-import os
 import shutil
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 import pandas as pd
-from processes import ROOT, SNAKEMAKE, cost
+from processes import SNAKEMAKE, checkout, cost
 
 
 def measure(commit):
     with tempfile.TemporaryDirectory() as folder:
-        subprocess.run(
-            ["tar", "-x", "-C", folder],
-            input=subprocess.check_output(["git", "archive", commit], cwd=ROOT),
-            check=True,
-        )
+        checkout(commit, folder)
         shutil.copytree("data/downloads", Path(folder, "data/downloads"))
-        os.environ["PYTHONPATH"] = f"{folder}/src"
-        cost(
-            [
-                sys.executable,
-                "-c",
-                "import compileall; compileall.compile_dir('src'); from foldwise import *",
-            ],
-            folder,
-        )
         first, again = cost(SNAKEMAKE, folder), cost(SNAKEMAKE, folder)
         print(f"{commit}: {first.seconds:.0f} s, then {again.seconds:.1f} s with nothing to do", flush=True)
         return first.seconds, pd.concat(map(pd.read_csv, sorted(Path(folder).glob("reports/*/scores.csv"))))

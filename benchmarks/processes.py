@@ -16,24 +16,35 @@ SNAKEMAKE = [sys.executable, "-m", "snakemake", "--cores", "8"]
 
 class Cost(NamedTuple):
     seconds: float
-    total_mb: float  # the peak of all processes together
-    largest_mb: float
+    total_mb: float  # the peak of all processes together, with what they share counted once
 
 
-def cost(command, folder):
-    started, total, largest = time.perf_counter(), 0, 0
+def checkout(commit, folder):
+    """Unpack a commit, compile it, and have the commands from here on run its code."""
+    archive = subprocess.check_output(["git", "archive", commit], cwd=ROOT)
+    subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
+    os.environ["PYTHONPATH"] = f"{folder}/src"
+    cost(
+        [sys.executable, "-c", "import compileall; compileall.compile_dir('src'); from foldwise import *"],
+        folder,
+    )
+
+
+def cost(command, folder, memory=False):
+    """Watching the `memory` takes some CPU."""
+    started, total = time.perf_counter(), 0
     environment = os.environ | {"MLFLOW_DISABLE_TELEMETRY": "true"}
     with Path(folder, "log").open("w+") as log:
-        process = psutil.Popen(command, cwd=folder, env=environment, stdout=log, stderr=subprocess.STDOUT)
-        while process.poll() is None:
+        process = subprocess.Popen(command, cwd=folder, env=environment, stdout=log, stderr=subprocess.STDOUT)
+        while memory and process.poll() is None:
             with suppress(psutil.NoSuchProcess):
-                sizes = [p.memory_info().rss / 2**20 for p in [process, *process.children(recursive=True)]]
-                total, largest = max(total, sum(sizes)), max(largest, *sizes)
-            time.sleep(0.1)
-        if process.returncode:
+                family = psutil.Process().children(recursive=True)
+                total = max(total, sum(member.memory_full_info().pss for member in family) / 2**20)
+            time.sleep(0.5)
+        if process.wait():
             log.seek(0)
-            sys.exit(log.read())
-    return Cost(time.perf_counter() - started, total, largest)
+            sys.exit(log.read()[-3000:])
+    return Cost(time.perf_counter() - started, total)
 
 
 def working_folder(folder, config):

@@ -60,7 +60,7 @@ def measure(cells):
         working_folder(folder, CONFIG.format(repeats=repeats))
         cost([*SNAKEMAKE, "--until", "plan"], folder)
         shutil.rmtree(Path(folder, "data/cells"), ignore_errors=True)
-        first, again = cost(SNAKEMAKE, folder), cost(SNAKEMAKE, folder)
+        first, again = cost(SNAKEMAKE, folder, memory=True), cost(SNAKEMAKE, folder)
         assert len(list(Path(folder).glob("data/cells/*/*/*.cell"))) == cells
         loop = cost([sys.executable, "-c", PRELUDE + LOOP.format(repeats=repeats)], folder)
     return {

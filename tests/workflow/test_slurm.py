@@ -111,7 +111,8 @@ def test_other_problems_searches_and_rivals_run_through_the_generic_executor(pro
 
 
 def test_a_cell_that_runs_out_of_memory_is_submitted_again_with_more(project):
-    greedy = "if int(os.environ['SLURM_MEM_PER_NODE']) < 5000: os.kill(os.getpid(), signal.SIGKILL)"
+    granted = "os.popen('squeue --noheader --format=%m --jobs $SLURM_JOB_ID').read()"
+    greedy = f"if '4000M' in {granted}: os.kill(os.getpid(), signal.SIGKILL)"
     project.config["methods"]["greedy"] = counting(tag="greedy", fault=greedy)
     project.study |= {"datasets": ["one"], "methods": ["a", "greedy"]}
     assert sorted(memory for memory, *_ in submitted(project)) == ["4000M", "7500M"]

@@ -1,4 +1,4 @@
-# Input: its table and its plan. In a run, most cells wait for an earlier cell instead, to spare the scheduler.
+# Input: its table and its plan.
 rule cell:
     input:
         foldwise_run.inputs("cell"),

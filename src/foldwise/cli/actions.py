@@ -4,10 +4,12 @@ import json
 import sys
 from argparse import Namespace
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from foldwise.errors import raise_all
+from foldwise.progress import listeners, waiting
 from foldwise.workflow import DEFAULT_CONFIG
 
 if TYPE_CHECKING:
@@ -133,9 +135,10 @@ def compare(args: Namespace) -> None:
         dict(entry.partition("=")[::2] for entry in args.level),
     )
     out = args.out or Path("reports", args.scores.stem)
-    for finding in compare_table(
-        args.scores, out, Asked(settings, directions, args.test_share), options, roles
-    ):
+    with waiting(f"Comparing {args.scores.name}", partial(print, file=sys.stderr)) as hear:
+        listeners.append(hear)
+        told = compare_table(args.scores, out, Asked(settings, directions, args.test_share), options, roles)
+    for finding in told:
         print(finding.text, *(f"  {item}" for item in finding.items), sep="\n")
     print(out / "index.html")
 

@@ -13,7 +13,6 @@ from foldwise.config.schema import Metric
 from foldwise.data.facts import TargetFacts
 from foldwise.data.names import find
 from foldwise.errors import FoldwiseError, listing
-from foldwise.problems.class_numbers import with_class_weights_by_label
 from foldwise.problems.classification_metrics import METRICS, Judged
 from foldwise.problems.contract import Arrays, Partition, Predictions, Problem, Rows, Target, one_per_row
 from foldwise.problems.labels import audit_labels, class_counts, finish_labels, regression_hint
@@ -188,6 +187,9 @@ class Classification(Problem):
         return answers
 
     def adapted(self, method: Any, target: Target) -> Any:
+        # Not at the top: whatever only reads results is spared scikit-learn.
+        from foldwise.problems.class_numbers import with_class_weights_by_label
+
         return with_class_weights_by_label(method, target.classes)
 
     def measure(self, names: list[str], predictions: Predictions) -> Iterator[Callable[[], float]]:

@@ -37,12 +37,12 @@ def _change_blocks(changes: list[str] | None) -> list[Block]:
     return [told] if len(changes) <= MOST_CHANGES else [Section(told.text, [Text("", changes)], folded=True)]
 
 
-def write_study_report(name: str) -> None:
+def write_study_report(name: str, processes: int = 1) -> None:
     results, scored = stored_results(name), load(Scored, record_path(name, SCORED))
     assert scored
     evidence = evidence_of(results)
     analyses = analyse(evidence)
     answers = conclusions(analyse(replace(evidence, style=Style())) if evidence.style.names else analyses)
     report = study_report(results, analyses, _change_blocks(_changes(name, scored.content, answers)))
-    files = write_report(results.about.plan.study.report_folder, report)
+    files = write_report(results.about.plan.study.report_folder, report, processes)
     save(record_path(name, REPORTED), Reported(report_state(scored), sizes_of(files), report.verdict))

@@ -11,7 +11,8 @@ from foldwise.plan.code import Code
 from foldwise.runtime.process import KILLED
 from foldwise.store.cells import read_failure, read_stamp
 
-MOST_SINGLE_JOBS = 5000
+MOST_SINGLE_JOBS = 64
+BATCHES_PER_CORE = 16
 LOCAL_BATCH_SIZE = 500
 CLUSTER_BATCH_SIZE = 200
 CLUSTER_MEMORY_MB = 3500
@@ -93,7 +94,14 @@ def batch_size(n_cells: int, asked: int | None, cores: int, on_cluster: bool) ->
     """None for one job per cell."""
     if asked or on_cluster:
         return asked or CLUSTER_BATCH_SIZE
-    return max(1, min(LOCAL_BATCH_SIZE, n_cells // (16 * cores))) if n_cells > MOST_SINGLE_JOBS else None
+    size = min(LOCAL_BATCH_SIZE, math.ceil(n_cells / (BATCHES_PER_CORE * cores)))
+    return size if n_cells > MOST_SINGLE_JOBS else None
+
+
+def dealt(cells: list[Cell], size: int, cores: int) -> list[Cell]:
+    """In such an order that the folds of one slow pipeline fall into batches that run side by side."""
+    rounds = (cells[start : start + size * cores] for start in range(0, len(cells), size * cores))
+    return [cell for some in rounds for core in range(cores) for cell in some[core::cores]]
 
 
 def batches(

@@ -68,7 +68,8 @@ class Console(logging.Filter):
 
     def say(self, text: str) -> None:
         with self._lock:
-            tqdm.write(text, file=sys.stderr)
+            if not self.ending:
+                tqdm.write(text, file=sys.stderr)
 
     def end(self, text: str) -> None:
         """Only the first reason for ending is told. It takes no lock, so a signal handler may call it."""

@@ -115,8 +115,6 @@ class Inputs:
 
     def cell(self, wildcards: Any) -> list[str]:
         path = cell_path(wildcards)
-        if before := self.schedule.predecessor.get(path):
-            return [before]
         if (cell := self.cell_at(path)) is None:
             return NOT_OURS
         plans = (self.due.plan(study) for study in self.asked or self.config.studies)

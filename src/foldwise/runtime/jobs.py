@@ -15,14 +15,17 @@ from foldwise.plan.cells import Cell, Plan
 from foldwise.plan.code import Code
 from foldwise.plan.model import Study
 from foldwise.plan.state import CHECKED
+from foldwise.progress import waiting
 from foldwise.reports.index import write_index
 from foldwise.runtime.batches import Batch
 from foldwise.runtime.console import STOPPED, Console
 from foldwise.runtime.inputs import Inputs
+from foldwise.runtime.nursery import FITTING, TRACKING
 from foldwise.runtime.pool import Pool, usable_cpus
 from foldwise.runtime.process import Cancelled
 
 CHECK = "foldwise.stages.check:check"
+REPORT = "foldwise.reports.study_report:write_study_report"
 
 
 class Workers:
@@ -32,8 +35,8 @@ class Workers:
         self.console = console
         self._pools: list[Pool] = []
 
-    def pool(self, size: int, code: Code | None) -> Pool:
-        self._pools.append(Pool(size, code))
+    def pool(self, size: int, code: Code | None, modules: tuple[str, ...] = FITTING) -> Pool:
+        self._pools.append(Pool(size, code, modules))
         return self._pools[-1]
 
     def stop(self) -> None:
@@ -71,7 +74,7 @@ class Jobs:
     def __init__(self, inputs: Inputs, workers: Workers) -> None:
         self.inputs, self.config, self.workers, self.console = inputs, inputs.config, workers, workers.console
         self.pool = workers.pool(min(inputs.engine.cores, usable_cpus()), self.config.code)
-        self._tracker = workers.pool(1, None)  # MLflow has one writer
+        self._tracker = workers.pool(1, None, TRACKING)  # MLflow has one writer
         self._warned: set[str] = set()
 
     def warm_up_tracker(self) -> None:
@@ -88,16 +91,36 @@ class Jobs:
         """Raises, with every other problem of the config too."""
         self.pool.call(CHECK, self.config.studies, problems, running=self.config.code)
 
+    def _call(
+        self,
+        doing: str,
+        function: str,
+        *arguments: Any,
+        log: Any,
+        running: Code | None = None,
+        pool: Pool | None = None,
+    ) -> Any:
+        return (pool or self.pool).call(
+            function, *arguments, log=Path(log[0]), running=running, watch=waiting(doing, self.console.say)
+        )
+
     def download(self, wildcards: Any) -> None:
-        with self.workers.job():
-            fetch(self.inputs.sources[wildcards.sha256]).touch()
+        source = self.inputs.sources[wildcards.sha256]
+        with self.workers.job(), waiting(f"Downloading {source.file_name}", self.console.say):
+            fetch(source).touch()
 
     def table(self, wildcards: Any, log: Any) -> None:
         dataset = self.config.datasets[wildcards.key]
         code = dataset.generator.code if dataset.generator else None
         with self.workers.job():
             try:
-                self.pool.call("foldwise.stages.table:make_table", dataset, log=Path(log[0]), running=code)
+                self._call(
+                    f"Reading {dataset.name}",
+                    "foldwise.stages.table:make_table",
+                    dataset,
+                    log=log,
+                    running=code,
+                )
             except FoldwiseError as problem:
                 self.refuse([str(problem)])
 
@@ -108,7 +131,9 @@ class Jobs:
         study = self._study(wildcards)
         with self.workers.job():
             try:
-                warnings = self.pool.call(CHECK, [study], [], log=Path(log[0]), running=study.code)
+                warnings = self._call(
+                    f"Checking {study.name}", CHECK, [study], [], log=log, running=study.code
+                )
             except FoldwiseError:
                 self.refuse([])
                 raise
@@ -121,8 +146,9 @@ class Jobs:
 
     def plan(self, wildcards: Any, log: Any) -> None:
         with self.workers.job():
-            self.pool.call("foldwise.stages.plan:write_plan", self._study(wildcards), log=Path(log[0]))
-            self.inputs.due.forget(self._study(wildcards))
+            study = self._study(wildcards)
+            self._call(f"Planning {study.name}", "foldwise.stages.plan:write_plan", study, log=log)
+            self.inputs.due.forget(study)
             self._plan_of(wildcards)
 
     def _plan_of(self, wildcards: Any) -> Plan:
@@ -139,14 +165,13 @@ class Jobs:
     def scores(self, wildcards: Any, log: Any) -> None:
         with self.workers.job():
             plan = self._plan_of(wildcards)
-            self.pool.call(
-                "foldwise.stages.scores:write_scores", plan, log=Path(log[0]), running=plan.study.metric_code
-            )
+            doing, code = f"Scoring {plan.study.name}", plan.study.metric_code
+            self._call(doing, "foldwise.stages.scores:write_scores", plan, log=log, running=code)
 
     def study_report(self, wildcards: Any, log: Any) -> None:
         study = self._study(wildcards)
         with self.workers.job():
-            self.pool.call("foldwise.reports.study_report:write_study_report", study.name, log=Path(log[0]))
+            self._call(f"Reporting on {study.name}", REPORT, study.name, self.pool.size, log=log)
         if len(self.inputs.asked) > 1:
             self.console.say(f"Wrote {study.report_folder / 'index.html'}")
 
@@ -162,10 +187,8 @@ class Jobs:
 
     def track(self, wildcards: Any, log: Any, function: str) -> None:
         """A fault of MLflow's costs no result, so it is recorded and the run goes on."""
+        name, function = self._study(wildcards).name, f"foldwise.tracking.sync:{function}"
         with self.workers.job():
-            self._tracker.call(
-                f"foldwise.tracking.sync:{function}",
-                self._study(wildcards).name,
-                self.config.tracking,
-                log=Path(log[0]),
+            self._call(
+                f"Logging {name} to MLflow", function, name, self.config.tracking, log=log, pool=self._tracker
             )

@@ -4,7 +4,7 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, Self
 
@@ -13,11 +13,13 @@ from foldwise.errors import FoldwiseError
 from foldwise.files import write_file
 from foldwise.plan.cells import Cell, log_path
 from foldwise.plan.code import Code
-from foldwise.runtime.process import UNLIMITED, Cancelled, Worker, WorkerLost
+from foldwise.runtime.nursery import FITTING
+from foldwise.runtime.process import UNLIMITED, Cancelled, Listener, Worker, WorkerLost
 from foldwise.store.cells import Failure, Fit, set_aside, write_fits
 from foldwise.store.inputs import input_digest
 
 PRELOAD = "foldwise.fitting.local_code:preload"
+UNWATCHED = nullcontext()
 WARM_UP = "foldwise.stages.cell:warm_up"
 
 
@@ -28,8 +30,8 @@ def usable_cpus() -> int:
 class Pool:
     """Thread-safe. Callers are served in the order in which they came. Workers refuse any other `code`."""
 
-    def __init__(self, size: int, code: Code | None) -> None:
-        self.size, self.code, self.stopped = size, code, False
+    def __init__(self, size: int, code: Code | None, modules: tuple[str, ...] = FITTING) -> None:
+        self.size, self.code, self.modules, self.stopped = size, code, modules, False
         self._idle: list[Worker] = []
         self._all: list[Worker] = []
         self._free = size
@@ -51,7 +53,7 @@ class Pool:
             worker.kill()
 
     def _start(self) -> Worker:
-        self._all.append(worker := Worker())
+        self._all.append(worker := Worker(self.modules))
         try:
             if self.code:
                 worker.call("foldwise.fitting.local_code:pin", self.code)
@@ -93,7 +95,7 @@ class Pool:
         finally:
             if worker and (printed := worker.output()) and log:
                 write_file(log, printed)
-            if worker and worker.process.returncode is None:
+            if worker and not worker.closed:
                 self._idle.append(worker)
 
     def call(
@@ -103,17 +105,18 @@ class Pool:
         log: Path | None = None,
         running: Code | None = None,
         limits: Limits = UNLIMITED,
+        watch: AbstractContextManager[Listener] = UNWATCHED,
     ) -> Any:
         """Call `module:function` in a worker.
 
-        If it is `running` a user's code, it gets a process of its own.
+        If it is `running` a user's code, it gets a process of its own. `watch` lasts as long as its turn.
         """
         try:
-            with self._turn(1), self._worker(log) as worker:
+            with self._turn(1), self._worker(log) as worker, watch as hear:
                 apart = bool(running and running.needs_own_process)
                 if apart:
                     worker.call(PRELOAD, running)
-                return worker.call(function, *arguments, apart=apart, limits=limits)
+                return worker.call(function, *arguments, apart=apart, limits=limits, hear=hear)
         except WorkerLost as lost:
             raise FoldwiseError(f"{function.partition(':')[2]} did not finish. {lost}") from None
 

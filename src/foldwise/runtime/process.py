@@ -3,9 +3,9 @@
 import os
 import signal
 import subprocess
-import sys
 import tempfile
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing import Pipe
 from typing import Any
@@ -14,12 +14,14 @@ import psutil
 
 from foldwise.config.schema import Limits
 from foldwise.errors import FoldwiseError
+from foldwise.runtime.nursery import nursery
 
 POLL_SECONDS = 0.05
 KILLED = "Its process was killed (SIGKILL), most likely for lack of memory."
 UNLIMITED = Limits()
-_ONE_THREAD = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 _CANCELLING = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
+
+Listener = Callable[[str], None] | None
 
 
 class Cancelled(Exception):
@@ -44,7 +46,9 @@ def _death(status: int) -> Exception:
 
 
 class Worker:
-    def __init__(self) -> None:
+    """`modules` are those of its nursery."""
+
+    def __init__(self, modules: tuple[str, ...]) -> None:
         # The pipe closes however we end, also by kill -9. The watchdog then kills its group: the worker,
         # and all that the worker started. The group also keeps Ctrl-C from looking like a crash.
         self._watchdog = subprocess.Popen(
@@ -55,22 +59,22 @@ class Worker:
             process_group=0,
         )
         self._output = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115 - it lasts as long as the worker
-        self.connection, theirs = Pipe()
-        self.process = subprocess.Popen(
-            [sys.executable, "-P", "-u", "-m", "foldwise.runtime.worker", str(theirs.fileno())],
-            pass_fds=[theirs.fileno()],
-            stdin=subprocess.DEVNULL,
-            stdout=self._output,
-            stderr=subprocess.STDOUT,
-            # A fixed hash seed, so that an estimator that loops over a set gives the same on every run.
-            env={**os.environ, **dict.fromkeys(_ONE_THREAD, "1"), "PYTHONHASHSEED": "0"},
-            process_group=self._watchdog.pid,
-        )
-        theirs.close()
+        (self.connection, requests), (self._fate, fate) = Pipe(), Pipe()
+        self.closed = False
+        with requests, fate:
+            nursery(modules).fork(self._watchdog.pid, requests.fileno(), self._output.fileno(), fate.fileno())
+        self._id: int | None = None
 
     @property
     def alive(self) -> bool:
-        return self.process.poll() is None
+        return not self.closed and not (self._id and self._fate.poll())
+
+    def _status(self) -> int:
+        with suppress(EOFError, ConnectionError):
+            if not self._fate.closed and self._fate.poll(5):
+                with self._fate:
+                    return self._fate.recv()
+        return -signal.SIGKILL  # its nursery was killed
 
     def kill(self) -> None:
         """Takes no lock, so a signal handler may call it."""
@@ -79,9 +83,11 @@ class Worker:
                 os.killpg(self._watchdog.pid, signal.SIGKILL)
 
     def close(self) -> None:
-        self.kill()
-        self.process.wait()
-        self._watchdog.communicate()
+        if not self.closed:
+            self.closed = True
+            self.kill()
+            self._status()
+            self._watchdog.communicate()
 
     def output(self) -> bytes:
         """What it has printed since the last call of this."""
@@ -94,7 +100,7 @@ class Worker:
 
     def _megabytes(self, apart: bool) -> float:
         with suppress(psutil.NoSuchProcess):
-            own = psutil.Process(self.process.pid)
+            own = psutil.Process(self._id)
             # A fork's size includes what it shares with the worker.
             return (
                 sum(process.memory_info().rss for process in [own][apart:] + own.children(recursive=True))
@@ -113,24 +119,32 @@ class Worker:
                 raise WorkerLost("memory", f"It used more than its memory_mb of {limits.memory_mb}.")
         return self.connection.recv()
 
-    def _exchange(self, request: tuple[str, Any, bool], limits: Limits) -> tuple[str, Any]:
+    def _exchange(self, request: tuple[str, Any, bool], limits: Limits, hear: Listener) -> tuple[str, Any]:
         try:
+            self._id = self._id or self._fate.recv()
             self.connection.send(request)
-            status, value = self._receive(limits, request[2])
-            if status == "ended":
-                raise _death(value)
+            while (answer := self._receive(limits, request[2]))[0] == "progress":
+                if hear:
+                    hear(answer[1])
+            if answer[0] == "ended":
+                raise _death(answer[1])
             if request[2]:
                 self._receive(UNLIMITED, True)
         except (EOFError, ConnectionError):
-            with suppress(subprocess.TimeoutExpired):
-                self.process.wait(5)
-            raise _death(self.process.returncode or 0) from None
-        return status, value
+            raise _death(self._status()) from None
+        return answer
 
-    def call(self, function: str, *arguments: Any, limits: Limits = UNLIMITED, apart: bool = False) -> Any:
+    def call(
+        self,
+        function: str,
+        *arguments: Any,
+        limits: Limits = UNLIMITED,
+        apart: bool = False,
+        hear: Listener = None,
+    ) -> Any:
         """Call `module:function`. With `apart`, it can leave nothing behind in the worker."""
         try:
-            status, value = self._exchange((function, arguments, apart), limits)
+            status, value = self._exchange((function, arguments, apart), limits, hear)
         except BaseException:
             self.close()
             raise

@@ -1,6 +1,7 @@
 """`foldwise_run` in a Snakefile: what joins the rules to their inputs and their jobs."""
 
 import atexit
+import gc
 import json
 import os
 import shutil
@@ -38,6 +39,9 @@ class Run:
         self.workers = Workers(self.console)
         logger.addFilter(self.console)
         atexit.register(self.workers.stop)
+        # The collector would walk all of Snakemake's imports, now and then and at the end.
+        gc.freeze()
+        atexit.register(gc.freeze)
 
     @contextmanager
     def _refusing(self) -> Iterator[None]:
@@ -142,7 +146,8 @@ class Run:
             else []
         )
         self.workers.stop()
-        print("\n".join(lines), flush=True)
+        if not self.console.ending:  # a profile may retry the rule
+            print("\n".join(lines), flush=True)
         if refused:
             self.workers.end("")
 

@@ -12,7 +12,7 @@ from foldwise.plan.cells import Cell, Plan
 from foldwise.plan.estimates import Estimates
 from foldwise.plan.survey import Survey
 from foldwise.records import save
-from foldwise.runtime.batches import Batch, batch_size, batches
+from foldwise.runtime.batches import Batch, batch_size, batches, dealt
 from foldwise.runtime.due import Due
 from foldwise.runtime.engine import Engine
 from foldwise.store.cells import restore
@@ -23,30 +23,25 @@ class Schedule:
         self.due, self.engine = due, engine
         self.cells: dict[str, Cell] = {}
         self.batches: dict[str, Batch] = {}
-        self.predecessor: dict[str, str] = {}
         self.turn: dict[str, int] = {}  # of each job's study, so that the first report comes early
         self._job_of: dict[str, str] = {}
         self._studies: list[str] = []
         self._run = secrets.token_hex(4)  # in the names of receipts, so that none is left from an earlier run
 
     def _add_batches(self, plan: Plan, cells: list[Cell], size: int) -> None:
+        cells = cells if self.engine.on_cluster else dealt(cells, size, self.engine.cores)
         for batch, members in batches(cells, size, plan.study.code, Estimates(plan).seconds):
             name = f"{self._run}-{len(self.batches)}"
             self.batches[name] = batch = replace(batch, retries=self.engine.retries)
             self._job_of |= {cell.path: f"{JOBS}/{name}.done" for cell in members}
             self.turn[name] = len(self._studies)
-            if self.engine.executes:
-                save(JOBS / f"{name}.json", batch)
+            save(JOBS / f"{name}.json", batch)
 
     def _add_cells(self, cells: list[Cell]) -> None:
         for path in (cell.path for cell in cells):
             self._job_of[path], self.turn[path] = path, len(self._studies)
             if Path(path).exists():
                 self.engine.make_due(path)
-        if self.engine.executes:
-            # Snakemake looks at every ready job in every round. Chains keep the ready ones few.
-            paths = [path for path, job in self._job_of.items() if path == job]
-            self.predecessor = dict(zip(paths[max(24, 3 * self.engine.cores) :], paths, strict=False))
 
     def add(self, plans: list[Plan]) -> Survey | None:
         """Returns the survey of the studies that were not scheduled yet, if there are any."""

@@ -2,15 +2,18 @@
 
 import json
 import re
+import shutil
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
 
+import mlflow
 from mlflow import MlflowClient
 from mlflow.entities import Experiment, Metric, Param, Run, ViewType
+from platformdirs import user_cache_path
 
 from foldwise.config.schema import Tracking
 from foldwise.errors import FoldwiseError, without_secrets
@@ -22,17 +25,31 @@ MAX_VALUE = 6000
 MAX_KEY = 250
 
 
-def _create(database: Path) -> None:
+def _empty_database() -> Path | None:
+    """Kept in the user's cache, since MLflow's migrations take seconds."""
+    path = user_cache_path("foldwise") / f"mlflow-{mlflow.__version__}.db"
+    with suppress(OSError):
+        if not path.exists():
+            _create(path)
+        return path
+    return None
+
+
+def _create(database: Path, like: Path | None = None) -> None:
     """Under another name first: a kill during MLflow's migrations leaves a database that it cannot open."""
     with replacing(database.resolve()) as partial:
-        MlflowClient(f"sqlite:///{partial}").search_experiments()
+        if like:
+            shutil.copyfile(like, partial)
+        else:
+            MlflowClient(f"sqlite:///{partial}").search_experiments()
 
 
 @cache
 def connect(tracking: Tracking) -> MlflowClient:
     if database := database_file(tracking):
         if not database.exists():
-            _create(database)
+            # A copy is like the database of a folder that has moved here.
+            _create(database, _empty_database() if database.resolve().parent == Path.cwd() else None)
         follow_moved_folder(database)
     return MlflowClient(tracking_uri(tracking))
 

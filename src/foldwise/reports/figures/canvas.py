@@ -3,7 +3,9 @@
 import io
 import warnings
 from collections.abc import Callable, Iterable
+from concurrent.futures import ProcessPoolExecutor
 from functools import cache
+from multiprocessing import get_context
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -13,6 +15,8 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import FontEntry, FontProperties, findfont, fontManager
 from matplotlib.textpath import text_to_path
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+
+from foldwise.progress import counted
 
 FONT = "DejaVu Sans"
 FONT_SIZE = 9
@@ -182,3 +186,19 @@ def render(draw: Callable[[], Figure]) -> tuple[bytes, bytes, float]:
         figure.savefig(png, format="png", dpi=dpi, pil_kwargs={"compress_level": 3})
         figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
     return png.getvalue(), pdf.getvalue(), figure.get_figwidth()
+
+
+_queue: list[Callable[[], Figure]] = []  # forks inherit it, so that nothing has to be pickled
+
+
+def _render_queued(position: int) -> tuple[bytes, bytes, float]:
+    return render(_queue[position])
+
+
+def render_all(draws: list[Callable[[], Figure]], processes: int) -> list[tuple[bytes, bytes, float]]:
+    if (processes := min(processes, len(draws) // 3)) < 2:
+        return [render(draw) for draw in counted(draws, "figures")]
+    _queue[:] = draws
+    _slim_font()
+    with ProcessPoolExecutor(processes, get_context("fork")) as forks:
+        return list(counted(forks.map(_render_queued, range(len(draws))), "figures", len(draws)))

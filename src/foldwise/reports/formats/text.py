@@ -4,6 +4,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import cache
 
 ABSENT = "n/a"
 _LATEX = {
@@ -29,6 +30,7 @@ _PDFLATEX_LETTERS = set("ßæÆøØłŁœŒ")
 _PDFLATEX_ACCENTS = set("\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327")
 
 
+@cache
 def _latex_character(character: str) -> str:
     if character in _LATEX:
         return _LATEX[character]

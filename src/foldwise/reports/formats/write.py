@@ -7,14 +7,14 @@ from pathlib import Path
 
 from foldwise.files import read_json, write_file, write_json
 from foldwise.plain_text import csv_text, markdown
-from foldwise.reports.figures.canvas import render
+from foldwise.reports.figures.canvas import render_all
 from foldwise.reports.formats.blocks import Figure, Report, Table, leaves
 from foldwise.reports.formats.latex import results_file, table_file
 from foldwise.reports.formats.text import latex
 from foldwise.reports.index import CONTENTS, templates
 
 MOST_PLAIN_BYTES = 300_000
-MOST_EMBEDDED_BYTES = 15_000_000
+MOST_EMBEDDED_BYTES = 20_000_000  # before gzip
 PRINTED_CHARACTERS = 125
 _TYPES = {
     ".pdf": "application/pdf",
@@ -33,13 +33,12 @@ class _Embedded:
 
 
 def _embedded(name: str, content: bytes) -> _Embedded:
+    if len(content) > MOST_EMBEDDED_BYTES:
+        return _Embedded(Path(name).name, None)
     if len(content) > MOST_PLAIN_BYTES and not name.endswith((".pdf", ".png")):
         name, content = f"{name}.gz", gzip.compress(content, 6, mtime=0)
     kind = _TYPES.get(Path(name).suffix, "text/plain;charset=utf-8")
-    fits = len(content) <= MOST_EMBEDDED_BYTES
-    return _Embedded(
-        Path(name).name, f"data:{kind};base64,{base64.b64encode(content).decode()}" if fits else None
-    )
+    return _Embedded(Path(name).name, f"data:{kind};base64,{base64.b64encode(content).decode()}")
 
 
 def _replace_contents(folder: Path, files: dict[str, bytes], report: Report) -> None:
@@ -54,18 +53,17 @@ def _replace_contents(folder: Path, files: dict[str, bytes], report: Report) -> 
         write_file(folder / name, content)
 
 
-def write_report(folder: Path, report: Report) -> list[Path]:
-    """Returns the files of the report."""
+def write_report(folder: Path, report: Report, processes: int = 1) -> list[Path]:
+    """Returns the files of the report. `processes` draw its figures."""
     blocks, inches = list(leaves(report.sections)), {}
     files = {name: csv_text(table).encode() for name, table in report.data.items()}
     for block in blocks:
         if isinstance(block, Table):
             forms = {"tex": table_file(block), "md": block.as_markdown(), "csv": block.as_csv()}
             files |= {f"tables/{block.name}.{suffix}": text.encode() for suffix, text in forms.items()}
-        elif isinstance(block, Figure):
-            files[f"figures/{block.name}.png"], files[f"figures/{block.name}.pdf"], inches[block.name] = (
-                render(block.draw)
-            )
+    figures = {block.name: block.draw for block in blocks if isinstance(block, Figure)}
+    for name, drawn in zip(figures, render_all(list(figures.values()), processes), strict=True):
+        files[f"figures/{name}.png"], files[f"figures/{name}.pdf"], inches[name] = drawn
     texts = {
         "results.tex": results_file(report.verdict, blocks, inches),
         "macros.tex": report.macros,
