@@ -1,11 +1,13 @@
 """What a reviewer would want to know about a dataset before trusting scores on it."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pandas as pd
 
 from foldwise.data.facts import Audit, ColumnFacts, TargetFacts
 from foldwise.data.labels import lookalikes
-from foldwise.data.read import Data
+from foldwise.data.read import THREADS, Data
 
 LEAST_ROWS = 20  # below this, uniqueness and perfect prediction happen by chance
 LEAK_SAMPLE = 20_000
@@ -41,14 +43,16 @@ def in_order_of(column: pd.Series) -> tuple[np.ndarray, np.ndarray]:
 
 
 def audit(data: Data, target: TargetFacts | None) -> Audit:
-    row_hashes = pd.util.hash_pandas_object(data.X, index=False).to_numpy()
+    with ThreadPoolExecutor(THREADS) as threads:
+        facts = threads.map(_describe, [column for _, column in data.X.items()])
+        row_hashes = pd.util.hash_pandas_object(data.X, index=False).to_numpy()
     conflicting = 0
     if data.y is not None:
         targets_per_row = pd.Series(pd.factorize(data.y)[0]).groupby(row_hashes).transform("nunique")
         conflicting = int((targets_per_row > 1).sum())
     return Audit(
         rows=len(data.X),
-        columns={name: _describe(column) for name, column in data.X.items()},
+        columns=dict(zip(data.X, facts, strict=True)),
         duplicate_rows=len(data.X) - len(pd.unique(row_hashes)),
         conflicting_rows=conflicting,
         notes=data.notes,

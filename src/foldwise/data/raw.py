@@ -62,11 +62,11 @@ def _filled(column: pa.ChunkedArray) -> pa.ChunkedArray:
 
 def laid_out(columns: list[pa.ChunkedArray], layout: Layout, decimal: str | None) -> RawTable:
     """Without the rows and unnamed columns that are empty."""
-    filled = list(map(_filled, columns))
-    if not pc.all(keep := reduce(pc.or_, filled)).as_py():
-        columns = [column.filter(keep) for column in columns]
+    if not pc.all(_filled(columns[0])).as_py():
+        keep = reduce(pc.or_, map(_filled, columns))
+        columns = columns if pc.all(keep).as_py() else [column.filter(keep) for column in columns]
     names = layout.names or [""] * layout.width
-    used = [i for i, name in enumerate(names) if name or pc.any(filled[i]).as_py()]
+    used = [i for i, name in enumerate(names) if name or pc.any(_filled(columns[i])).as_py()]
     names = [names[i] for i in used] if layout.names else [f"column{i + 1}" for i in range(len(used))]
     return RawTable(names, [columns[i] for i in used], decimal, notes=layout.notes)
 

@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -19,6 +20,7 @@ from foldwise.data.unpack import format_of, unpacked
 from foldwise.data.values import typed_column
 from foldwise.errors import FoldwiseError, listing
 
+THREADS = 4  # Arrow and NumPy work on large columns side by side
 _NAMELESS = re.compile(r"|Unnamed: \d+(\.\d+)?|\.\.\.1")
 _ROW_NAMES = re.compile(r"(?i)_?row[ _.]?names?_?")
 _COUNTER = re.compile(r"(?i)index|level_0|id|row|row[ _.]?(id|names?|number)|#|no\.?|nr\.?|x")
@@ -98,13 +100,20 @@ def typed_table(raw: RawTable, options: ReadOptions, kind: TargetKind) -> Data:
     categorical |= targets if kind != "numbers" else set()
     columns, problems = {}, []
     notes = [*raw.notes, *[f"{listing(unused)} left out, as its source says"] * bool(unused)]
-    for position, name in enumerate(names):
-        column, raw.columns[position] = raw.columns[position], None  # free the text as we go
-        if name in dropped:
-            continue
+    with ThreadPoolExecutor(THREADS) as threads:
+        typed = {
+            position: threads.submit(
+                typed_column, raw.columns[position], name in categorical, raw.decimal, options
+            )
+            for position, name in enumerate(names)
+            if name not in dropped
+        }
+        raw.columns.clear()  # the text is freed as it is read
+    for position, reading in typed.items():
+        name = names[position]
         try:
             with naming(f"column {name!r}"):
-                values, told = typed_column(column, name in categorical, raw.decimal, options)
+                values, told = reading.result()
                 columns[name] = values
         except FoldwiseError as problem:
             problems.append(str(problem))

@@ -28,12 +28,12 @@ def is_value(text: str) -> bool:
     return bool(number_marks(text)) or is_date(text)
 
 
-def _plain_numbers(column: pa.ChunkedArray, missing: set[str], decimal: str | None) -> np.ndarray | None:
+def _plain_numbers(column: pa.ChunkedArray, decimal: str | None) -> np.ndarray | None:
     """The fast path, for a clean column whose points can only be decimal marks."""
-    column = pc.if_else(pc.is_in(column, pa.array([*missing, "NA"])), None, column)
-    has_points = decimal != "." and pc.any(pc.match_substring(column, ".")).as_py()
-    if has_points and (decimal == "," or pc.all(pc.match_substring_regex(column, _THREE_DECIMALS)).as_py()):
-        return None
+    if decimal != "." and pc.any(pc.match_substring(column, ".")).as_py():
+        looks = (pc.match_substring_regex(part, _THREE_DECIMALS) for part in (column[:100], column))
+        if decimal == "," or all(pc.all(look).as_py() is not False for look in looks):
+            return None
     try:
         return pc.cast(column, pa.float64()).to_numpy()
     except pa.ArrowInvalid:
@@ -68,10 +68,14 @@ def _quantities(
 def _from_text(
     column: pa.ChunkedArray, categorical: bool, decimal: str | None, options: ReadOptions
 ) -> Typed:
+    if not (categorical or options.missing) and (plain := _plain_numbers(column, decimal)) is not None:
+        return plain, []
     column = pc.utf8_trim_whitespace(column).fill_null("")
     missing = MISSING | set(options.missing)
-    if not categorical and (plain := _plain_numbers(column, missing, decimal)) is not None:
-        return without_sentinels(plain, options), []
+    if not categorical:
+        present = pc.if_else(pc.is_in(column, pa.array([*missing, "NA"])), None, column)
+        if (plain := _plain_numbers(present, decimal)) is not None:
+            return without_sentinels(plain, options), []
     encoded = column.combine_chunks().dictionary_encode()
     texts, codes = encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
     missing |= declared_missing(texts, options)

@@ -65,8 +65,9 @@ class ColumnwiseEncoder(TransformerMixin, BaseEstimator):
     def _columns(self, X: Any, reset: bool) -> list[Any]:
         if isinstance(X, pd.DataFrame) and X.size:
             validate_data(self, X, skip_check_array=True, reset=reset)
-            all_floats = all(dtype == np.float64 for dtype in X.dtypes)
-            columns = list(X.to_numpy().T) if all_floats else [column.values for _, column in X.items()]
+            # At once is quicker for a small table, but may copy a large one.
+            at_once = len(X) < 10_000 and all(dtype == np.float64 for dtype in X.dtypes)
+            columns = list(X.to_numpy().T) if at_once else [column.values for _, column in X.items()]
         else:
             # NumPy would turn a list of mixed rows into text throughout.
             X = np.array(X, dtype=object) if isinstance(X, list) else X

@@ -11,7 +11,7 @@ from foldwise.files import CELLS, PREPARED, digest
 # Our estimators' modules that were edited since, with no change to any result: their digest now, and then.
 SAME_RESULTS = {
     "3d3284cc8891d69332196f0f": "c6da29499d2b5201fbdfcc09",  # annealed.py
-    "f97882fa9ead3c4134aa0d69": "50d719ded5df3acd77cbfbfc",  # columns.py
+    "f45e576fd869a9791ee9b826": "50d719ded5df3acd77cbfbfc",  # columns.py
     "a5bbc33dab5f7ab6c93f5bc5": "8b591969331aeb4c0e58cd0f",  # cws.py
     "01dc0bfe1f78b85858a5a1d5": "aee628cfff3e768343e96707",  # cws_plus.py
     "88beb11f6780cc1bbffe8b52": "82e46c006fc8fce4cefaeae2",  # kmeans/classifier.py

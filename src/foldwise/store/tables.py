@@ -79,7 +79,14 @@ def write_table(path: Path, frame: "pd.DataFrame") -> None:
         outdated.unlink()
     table = pa.Table.from_pandas(frame, preserve_index=False)
     with replacing(path) as partial:
-        pa.parquet.write_table(table, partial, use_dictionary=False, write_page_checksum=True)
+        pa.parquet.write_table(
+            table,
+            partial,
+            compression="none",
+            use_dictionary=False,
+            write_statistics=False,
+            write_page_checksum=True,
+        )
     del table
     # From what is read back, so that categories have the same order either way.
     if frame.size >= MAPPED_VALUES and (stored := read_table(path)) is not None:

@@ -82,7 +82,7 @@ def _at_once(
     try:
         columns = pa.csv.read_csv(
             pa.OSFile(str(path)),
-            pa.csv.ReadOptions(column_names=names, skip_rows=skip, use_threads=False),
+            pa.csv.ReadOptions(column_names=names, skip_rows=skip),
             pa.csv.ParseOptions(delimiter=separator, quote_char=False),
             pa.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
         ).columns
