@@ -152,9 +152,11 @@ def test_restyling_refits_nothing_and_quoted_means_stay_out_of_the_tests(stages)
     assert stages.fits() == {} and stages.table("pairwise").equals(pairs) and "changed since" not in page
     assert re.findall(r"\\fw\w+", (stages / "reports/s/macros.tex").read_text()) == macros
     assert lines[2] == "| dataset | guess | theirs‡ | Ours |" and "quoted from Doe (2020)" in lines[0]
-    assert re.fullmatch(
-        r"\| First \| 0.50 ± 0.00† \| 0.99 \| \*\*0.\d\d ± 0.\d\d\*\* \|", lines[4]
-    ) and lines[-1].startswith("| mean rank | 3.00 | n/a")
+    assert re.fullmatch(r"\| First \| 0.50 ± 0.00 \| 0.99 \| \*\*0.\d\d ± 0.\d\d\*\* \|", lines[4]) and lines[
+        -1
+    ].startswith("| mean rank | 3.00 | n/a")
+    within = stages.table("tables/within_balanced_accuracy").query("b == 'guess'")
+    assert ["†" in line for line in lines[4:7]] == (within["p_adjusted"] < 0.05).tolist() != [False] * 3
     assert "Ours sd" in stages.table("tables/datasets_balanced_accuracy")
     assert "large (2 datasets: two and three)" in page and "none: no dataset meets" in page
     stages.study["report"]["transpose"] = True

@@ -43,17 +43,14 @@ def _side_by_side(tables: dict[float, pd.DataFrame], names: list[str]) -> pd.Dat
 
 
 def _lead(view: View, leaders: list[str], means: pd.Series) -> str:
+    """Nothing, where no test can tell."""
     rivals = (view.design.sign * means.drop(leaders)).nlargest(1).index
     pair = view.pair(leaders[0], rivals[0]) if len(leaders) == 1 and len(rivals) else None
     if pair is None or not can_reject(view):
-        return "not tested"
-    return (
-        "not established"
-        if unconfirmed(pair, view)
-        else "significant"
-        if pair.verdict > 0
-        else "not significant"
-    )
+        return ""
+    if unconfirmed(pair, view):
+        return " (not established)"
+    return " (significant)" if pair.verdict > 0 else " (not significant)"
 
 
 def _lead_changes(axis: str, main: View, views: dict[float, View], means: pd.DataFrame) -> str:
@@ -62,8 +59,7 @@ def _lead_changes(axis: str, main: View, views: dict[float, View], means: pd.Dat
     leaders = {x: list(signed.index[signed[x] == signed[x].max()]) for x in means}
     spans = [(names, list(levels)) for names, levels in groupby(leaders, leaders.__getitem__)]
     told = [
-        f"{joined(names, 3)} at "
-        f"{joined(f'{x:g} ({_lead(views[x], names, means[x].dropna())})' for x in levels)}"
+        f"{joined(names, 3)} at {joined(f'{x:g}{_lead(views[x], names, means[x].dropna())}' for x in levels)}"
         for names, levels in spans
     ]
     changes = [
@@ -71,10 +67,8 @@ def _lead_changes(axis: str, main: View, views: dict[float, View], means: pd.Dat
         for (_, before), (_, after) in zip(spans, spans[1:], strict=False)
     ]
     outcome = f"changes hands {joined(changes)}" if changes else "never changes hands"
-    return (
-        f"Along {axis}, the lead in mean {main.title} {outcome}. The best, with its lead over the next: "
-        f"{'; '.join(told)}."
-    )
+    how = "with the test of its lead over the next" if any(map(can_reject, views.values())) else "untested"
+    return f"Along {axis}, the lead in mean {main.title} {outcome}. The best, {how}: {'; '.join(told)}."
 
 
 def _per_dataset(axis: str, main: View, views: dict[float, View], names: list[str]) -> Figure:
@@ -157,12 +151,15 @@ def _axis(
             continue
         table = points.pivot(index="series", columns="x", values="value").reindex(points["series"].unique())
         findings += [_lead_changes(axis, main, views, table)] * (len(table) > 1)
-        names = list(table.index[:MOST_SERIES])
+        # In one order for every metric, so that a pipeline keeps its colour.
+        names = [name for name in mains[0].order if name in table.index[:MOST_SERIES]]
         caption = (
             f"{capitalised(main.title)} against {axis}. {how}"
             + f" These are the best {MOST_SERIES}." * (len(table) > MOST_SERIES)
         )
-        draw = partial(curve_panels, points[points["series"].isin(names)], _LABELS[axis], main.title)
+        draw = partial(
+            curve_panels, points.set_index("series").loc[names].reset_index(), _LABELS[axis], main.title
+        )
         rows = [[name, *map(number, values)] for name, values in table.iterrows()]
         name = main.file_name(f"curve_{axis}")
         blocks += [
