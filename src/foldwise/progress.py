@@ -13,14 +13,19 @@ LONGEST_SILENCE_SECONDS = 30
 listeners: list[Callable[[str], None]] = []  # of this process's `counted` loops
 
 
+def _tell(text: str) -> None:
+    for listener in listeners:
+        listener(text)
+
+
 def counted(items: Iterable[T], what: str, total: int | None = None) -> Iterator[T]:
     total, told = len(items) if isinstance(items, Collection) else total, 0.0
     for done, item in enumerate(items):
         if time.monotonic() - told > 0.5:
             told = time.monotonic()
-            for listener in listeners:
-                listener(f", {done:,} of {total:,} {what}")
+            _tell(f", {done:,} of {total:,} {what}")
         yield item
+    _tell("")
 
 
 @contextmanager

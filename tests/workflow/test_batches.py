@@ -1,0 +1,68 @@
+"""How cells are handed out, and what a user sees meanwhile."""
+
+import signal
+from collections import Counter
+
+import pytest
+from projects import counting, wait_until
+
+from foldwise.plan.estimates import Estimates
+from foldwise.plan.survey import Surveyor
+from foldwise.runtime.batches import batches, dealt
+from foldwise.stages.plan import make_plan
+
+
+def pending(stages):
+    config = stages.resolved()
+    plan = make_plan(config.studies[0])
+    return plan, list(Surveyor(config).survey(plan).pending.values())
+
+
+def methods_of(cells):
+    return Counter(cell.evaluation.pipeline.method for cell in cells)
+
+
+def test_a_batch_ends_by_measured_times_and_takes_no_untimed_method(stages):
+    stages.only(quick=counting(), slow=counting(pause=0.05))
+    stages.run()
+    stages.only(**stages.config["methods"], new=counting(power=1))
+    stages.study["cv"]["repeats"] = 6
+    plan, cells = pending(stages)
+    measured = Estimates(plan).seconds
+    assert all(measured(cell) >= 0.05 for cell in cells if cell.evaluation.pipeline.method == "slow")
+
+    def seconds(cell):
+        return measured(cell) and {"quick": 1, "slow": 800}[cell.evaluation.pipeline.method]
+
+    found = list(batches(cells, 200, plan.study.code, seconds))
+    assert sum((methods_of(members) for _, members in found), Counter()) == methods_of(cells)
+    for batch, members in found:
+        assert methods_of(members)["slow"] <= 2 and batch.expected_seconds <= batch.runtime * 60 / 4
+        assert methods_of(members)["new"] in (0, len(members))
+
+
+def test_the_folds_of_one_pipeline_run_side_by_side(stages):
+    stages.only(**{name: counting(tag=name) for name in "abcd"})
+    stages.study["cv"] = {"folds": 4}
+    plan, cells = pending(stages)
+    found = [members for _, members in batches(dealt(cells, 4, 4), 4, plan.study.code, lambda _: None)]
+    assert [methods_of(members) for members in found] == [Counter("abcd")] * 8
+
+
+@pytest.mark.slow
+def test_a_long_phase_says_what_it_does(project):
+    project.write("metric.py", "import time\ndef own(truth, said):\n    time.sleep(1)\n    return 1\n")
+    project.config["metrics"] = {"own": {"function": "metric.own", "direction": "higher"}}
+    project.study["metrics"] = ["own"]
+    assert "Scoring s, 1 of 2 pipelines on datasets [4 s]" in project.snakemake()
+
+
+@pytest.mark.slow
+def test_a_run_outlives_the_loss_of_the_process_that_forks_its_workers(project):
+    project.config["methods"]["a"] = counting(pause=1)
+    process = project.start("snakemake", "--cores", "1")
+    wait_until((project / "fits.log").exists)
+    (nursery,) = (worker for worker in project.workers() if worker.ppid() == process.pid)
+    nursery.send_signal(signal.SIGKILL)
+    assert "4 cells, 0 failed" in process.communicate(timeout=120)[0]
+    wait_until(lambda: not project.processes(), 10)
