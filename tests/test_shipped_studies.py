@@ -63,7 +63,9 @@ def test_files_fetched_elsewhere_serve_the_original_uci_datasets(checkout, monke
     ]
 
 
+@needs_shared
 def test_the_quick_example_runs_and_the_others_pass_the_check(checkout):
+    checkout.foldwise("fetch", "--config", "examples/annealed.yaml", "--from", SHARED / "uci")
     assert "105 cells, 0 failed" in checkout.foldwise("run", "--config", "examples/quick.yaml")
     for config in [checkout / "config.yaml", *checkout.folder.glob("examples/*.yaml")]:
         assert "No problems found" in checkout.foldwise("check", "--config", config)

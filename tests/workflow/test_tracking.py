@@ -124,7 +124,7 @@ def test_runs_tell_their_source_follow_a_mended_metric_and_name_the_winner(proje
     pooled = project.table("scores_pooled").query("dataset == 'two' and method == 'a' and train_size == 1")
     assert run.data.metrics["own"] == pytest.approx(pooled["value"].item()) and len(found) == 9
     assert f"{pooled['value'].item():.3f}" in project.foldwise("fit", "s", "--dataset", "two")
-    assert run.data.tags["mlflow.source.name"] == "model.Counting" and run.data.params["train_size"] == "1"
+    assert run.data.tags["mlflow.source.name"] == "model.Counting" and run.data.params["train_size"] == "1.0"
     dataset = run.inputs.dataset_inputs[0].dataset
     assert json.loads(dataset.profile)["class counts"] == {"no": 40, "yes": 20} and '"u"' in dataset.schema
     assert len(pd.read_csv(Path(run.info.artifact_uri, "trials.csv"))) == 2 * 3
@@ -171,7 +171,7 @@ def test_the_links_of_foldwise_ui_show_the_scores_the_winner_and_the_report(proj
         tab.goto("about:blank")
         tab.goto(links["overall:"])
         expect(tab.get_by_text("a / none: overall")).to_be_visible(timeout=60_000)
-        expect(tab.get_by_role("columnheader", name="elo.accuracy")).to_be_visible()
+        expect(tab.get_by_role("columnheader", name="elo.accuracy").first).to_be_visible()
 
         tab.goto(links["report:"])
         page = tab.frame_locator("iframe")

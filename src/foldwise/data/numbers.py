@@ -55,13 +55,14 @@ def is_plain_number(text: str) -> bool:
     return bool(_PLAIN.fullmatch(text))
 
 
-def number_marks(text: str) -> set[str]:
+@lru_cache(maxsize=2**16)
+def number_marks(text: str) -> frozenset[str]:
     """The decimal marks under which `text` is a number."""
     bare = _undressed(text)[0]
     found = {
         point for point, pattern in _NUMBER.items() if len(bare) <= LONGEST_NUMBER and pattern.fullmatch(bare)
     }
-    return found - {","} if bare.count(",") > 1 else found
+    return frozenset(found - {","} if bare.count(",") > 1 else found)
 
 
 def is_spreadsheet_error(text: str) -> bool:
@@ -74,7 +75,7 @@ def is_missing_number(text: str) -> bool:
 
 def decimal_mark(cells: Iterable[str]) -> str | None:
     """The mark that the cells show to be in use, if they show just one."""
-    shown = {marks.pop() for marks in map(number_marks, cells) if len(marks) == 1}
+    shown = {min(marks) for marks in map(number_marks, cells) if len(marks) == 1}
     return shown.pop() if len(shown) == 1 else None
 
 
@@ -97,7 +98,7 @@ def _doubtful_point(bare: list[str], decimal: str | None) -> list[str]:
 
 def parse_numbers(texts: list[str], decimal: str | None) -> tuple[list[float], list[str]]:
     """With notes on what was taken off them."""
-    if not (possible := set.intersection(*map(number_marks, texts))):
+    if not (possible := frozenset.intersection(*map(number_marks, texts))):
         raise FoldwiseError("it mixes decimal points and decimal commas.")
     bare, units = map(list, zip(*map(_undressed, texts), strict=True))
     notes = _doubtful_point(bare, decimal) if len(possible) == 2 else []
