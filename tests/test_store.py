@@ -49,6 +49,7 @@ def test_a_newer_format_is_not_taken_for_damage(tmp_path):
 
 def test_a_large_table_is_mapped_and_reads_as_a_small_one_does(tmp_path, monkeypatch):
     frame = blobs(0).assign(u=[np.nan, 1.5] * 30, kind=pd.Categorical(["b", None, "a"] * 20), n=range(60))
+    frame["kind.of"] = frame["u.v"] = frame["kind"].cat.add_categories("unused")
     tables.write_table(small := tmp_path / "small.parquet", frame)
     monkeypatch.setattr(tables, "MAPPED_VALUES", 1)
     tables.write_table(large := tmp_path / "large.parquet", frame)

@@ -49,10 +49,17 @@ def content_digest(frame: "pd.DataFrame") -> str:
 def _write_map(path: Path, frame: "pd.DataFrame") -> None:
     """Beside the table, with its checksum in its name. NaN stays a number, so that reading copies nothing."""
     import pyarrow as pa
+    import pyarrow.parquet
 
+    # Text is read back, so that categories have the same order either way.
+    with pa.parquet.ParquetFile(path) as stored:
+        text = stored.read([name for name in frame if frame[name].dtype.kind not in "fi"])
     table = pa.table(
-        {name: pa.array(column, from_pandas=column.dtype.kind != "f") for name, column in frame.items()}
-    )
+        {
+            name: text[name] if name in text.column_names else pa.array(frame[name], from_pandas=False)
+            for name in frame
+        }
+    ).unify_dictionaries()
     with (
         replacing(unnamed := path.with_suffix(".new")) as partial,
         pa.ipc.new_file(partial, table.schema) as file,
@@ -87,10 +94,8 @@ def write_table(path: Path, frame: "pd.DataFrame") -> None:
             write_statistics=False,
             write_page_checksum=True,
         )
-    del table
-    # From what is read back, so that categories have the same order either way.
-    if frame.size >= MAPPED_VALUES and (stored := read_table(path)) is not None:
-        _write_map(path, stored)
+    if frame.size >= MAPPED_VALUES:
+        _write_map(path, frame)
 
 
 def read_table(path: Path) -> "pd.DataFrame | None":
