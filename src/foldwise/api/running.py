@@ -29,9 +29,8 @@ def _dotted(thing: Any) -> str:
     if thing.__module__ == "__main__" or "<" in name:
         raise FoldwiseError(
             f"{thing.__name__} is defined in this notebook or script, where a worker cannot import it and "
-            "foldwise cannot see "
-            "it change. Put it in a file, as with `%%writefile my_model.py` at the top of its cell, and "
-            "name it as "
+            "foldwise cannot see it change. Put it in a file, as with `%%writefile my_model.py` at the top "
+            "of its cell, and name it as "
             f'"my_model.{thing.__name__}".'
         )
     # By its public name, so that it shares its cells with a config file that names it.

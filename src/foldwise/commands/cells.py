@@ -148,9 +148,8 @@ def differences(config: ResolvedConfig, cells: list[Cell]) -> Iterator[str]:
             )
         else:
             cause = (
-                "something that foldwise cannot observe has changed: a file read by compiled code (name "
-                "it in "
-                "`inputs`), an environment variable, or the machine"
+                "something that foldwise cannot observe has changed: a file read by compiled code (name it "
+                "in `inputs`), an environment variable, or the machine"
             )
         where = f"{cell.evaluation.label}, repeat {cell.fold.repeat}, fold {cell.fold.fold}"
         yield (

@@ -144,8 +144,7 @@ def fetch(source: Source) -> Path:
         if found != source.sha256:
             raise FoldwiseError(
                 f"{source.package or without_secrets(str(source.url))} has the checksum {found}, not the "
-                f"expected {source.sha256}. "
-                "It was not kept."
+                f"expected {source.sha256}. It was not kept."
             )
     return path
 

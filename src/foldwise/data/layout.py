@@ -147,8 +147,7 @@ def find_layout(rows: list[Row], options: ReadOptions) -> Layout:
         if not _with_row_names(names, body):
             raise FoldwiseError(
                 f"the header has {len(names)} names for {width} fields, and the first field holds no row "
-                "names. "
-                "Add the missing name, or set `skip_rows` and `header: false`."
+                "names. Add the missing name, or set `skip_rows` and `header: false`."
             )
         return Layout(top + 1, ["", *names], width, notes)
     if len(names) == width and _is_header(names, body, options):  # else the reader names the line

@@ -16,9 +16,7 @@ LOCK_FILE = Path("foldwise.lock")
 
 @dataclass(frozen=True)
 class Pin:
-    """After `sha256` comes what OpenML says: of a file, of a task's `splits`, or of a suite's `tasks` by
-    name.
-    """
+    """After `sha256` comes what OpenML says of a file, of a task's `splits`, or of a suite's `tasks`."""
 
     url: str = ""
     sha256: str = ""

@@ -11,8 +11,7 @@ from foldwise.data.layout import Layout
 from foldwise.data.spec import MAX_VALUES
 from foldwise.errors import FoldwiseError
 
-# A column of a sheet that has both text and typed cells. `exact` spells the typed ones so that no locale
-# misreads them.
+# A sheet's column of both text and typed cells. `exact` spells the typed ones for any locale.
 MIXED = pa.struct({"written": pa.string(), "exact": pa.string()})
 _TEXT = (
     "string",

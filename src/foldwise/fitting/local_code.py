@@ -43,8 +43,7 @@ class _Digesting(Observer):
     def identify(self, name: str) -> str:
         self.seen[name] = input_digest(name)
         if self.loaded:
-            # Numba's cache notices an edit only to a function's own file. So each state of the inputs has its
-            # own.
+            # Numba's cache sees edits only to a function's own file, so each state of the inputs has one.
             os.environ["NUMBA_CACHE_DIR"] = folder = str(files.COMPILED.absolute() / files.digest(self.seen))
             if numba := sys.modules.get("numba"):
                 numba.config.CACHE_DIR = folder

@@ -1,6 +1,4 @@
-"""For classifiers that cannot take a file's own labels: the boosters, and `class_weight` on labels such as
-`01`.
-"""
+"""For classifiers that cannot take a file's own labels: the boosters, and `class_weight` on `01`."""
 
 import re
 from typing import Any, Self

@@ -108,8 +108,7 @@ class Engine:
         workflow, dag, persistence = self._workflow, self._workflow.dag, self._workflow.persistence
         self._forced_rules = {rule.name for rule in dag.forcerules} & self._our_rules
         self._forced_files = set(map(str, dag.forcefiles))
-        # Our jobs list only the inputs that are due, and write atomically. So neither of these tells
-        # anything.
+        # Our jobs list only the inputs that are due, and write atomically. So these two tell nothing.
         input_changed, incomplete = persistence.input_changed, persistence.incomplete
 
         async def incomplete_outputs(job: Any) -> Any:

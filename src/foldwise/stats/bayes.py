@@ -12,9 +12,7 @@ PRIOR_STRENGTH = 0.5
 
 @lru_cache(maxsize=4)
 def _weights(n: int) -> tuple[np.ndarray, np.ndarray]:
-    """Samples of the weights of the prior and of each difference; and of the first 0 to n differences
-    together.
-    """
+    """Samples of the weights of the prior and each difference; and of the first 0 to n differences in sum."""
     weights = np.random.default_rng(0).dirichlet([PRIOR_STRENGTH] + [1] * n, N_SAMPLES).T
     first = np.vstack([np.zeros(N_SAMPLES), weights[1:].cumsum(axis=0)])
     return np.ascontiguousarray(weights, np.float32), np.ascontiguousarray(first, np.float32)

@@ -74,9 +74,7 @@ def cell_path(folder: str, repeat: int, fold: int) -> str:
 def reported_cells(
     study: dict[str, Any],
 ) -> list[tuple[tuple[str, str, str], str, list[tuple[int, int, str]]]]:
-    """From the study in a report's record: each pipeline's names on each dataset, its `select`, and its
-    cells.
-    """
+    """From a report's record: each pipeline's names on each dataset, its `select`, and its cells."""
     found = []
     for i, j in study["grid"]:
         sample, pipeline = study["samples"][i], study["pipelines"][j]

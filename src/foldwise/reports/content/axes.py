@@ -227,9 +227,8 @@ def _seeds(results: Results, main: View) -> tuple[str, Table]:
     )
     caption = (
         f"{capitalised(main.title)}: the share of each pipeline's spread (its sum of squares) that is "
-        "between datasets, "
-        "between folds and between seeds; its lowest and highest mean under one seed; and under how many "
-        "seeds it ranks first."
+        "between datasets, between folds and between seeds; its lowest and highest mean under one seed; and "
+        "under how many seeds it ranks first."
     )
     header = ["pipeline", "datasets", "folds", "seeds", "lowest mean", "highest mean", "seeds won"]
     return f"On {main.title}, the first place of {joined(main.best, 3)} {outcome}.", Table(

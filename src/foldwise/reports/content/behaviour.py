@@ -96,8 +96,7 @@ def _clusters(table: pd.DataFrame, view: View, _: About) -> Iterator[Table]:
     ]
     caption = (
         "What each pipeline found, as means over the datasets; clusters.csv has each. A row that is called "
-        "noise "
-        "agrees with no other row, and has a silhouette of 0."
+        "noise agrees with no other row, and has a silhouette of 0."
     )
     yield Table(
         "clusters",

@@ -95,9 +95,8 @@ def method_caveats(about: About) -> Iterator[Block]:
     if peeking := [name for name, p in pipelines.items() if p.select == "dataset"]:
         yield Text(
             f'Exception to "nothing sees test rows": {joined(peeking)} chooses one setting per dataset from '
-            "the mean "
-            "training score of all folds. Each fold's test rows are training rows of the others, so their "
-            "labels touch that choice."
+            "the mean training score of all folds. Each fold's test rows are training rows of the others, "
+            "so their labels touch that choice."
         )
     if sharing := [name for name, p in pipelines.items() if p.select in ("dataset", "classes")]:
         yield Text(
@@ -122,8 +121,7 @@ def method_caveats(about: About) -> Iterator[Block]:
     ):
         yield Text(
             f"Cells of {joined(unobserved)} are of cell format 1, which did not record the files that a fit "
-            "read. If it reads "
-            "any, check them with `foldwise verify`, or name the files in `inputs`."
+            "read. If it reads any, check them with `foldwise verify`, or name the files in `inputs`."
         )
 
 

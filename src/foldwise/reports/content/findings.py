@@ -179,8 +179,7 @@ def about_families(view: View) -> str | None:
         return told
     return told + (
         " Where the test over datasets and the test over families disagree, believe the families for any "
-        "claim "
-        "about new data, since the other counts the same evidence several times."
+        "claim about new data, since the other counts the same evidence several times."
     )
 
 

@@ -48,8 +48,7 @@ def overall(
     values = block.to_numpy()
     if not values.size:
         return _points("", means.columns[:0], *np.empty((3, 0))), ""
-    # Datasets differ far more than the points do. Taking out each one's own level leaves what the curves are
-    # about.
+    # Datasets differ far more than the points do, so each one's own level is taken out.
     centred = values - values.mean(axis=1, keepdims=True) + values.mean()
     low, high = family_intervals(centred, evidence.families[block.index].to_numpy(), evidence.compare.alpha)
     told = f"Means over {len(block)} dataset{'s' * (len(block) > 1)}."

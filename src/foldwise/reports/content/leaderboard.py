@@ -91,9 +91,9 @@ def leaderboard_table(view: View) -> Table:
     columns = {name: cells for name, cells in columns.items() if set(cells) != {ABSENT}}
     caption = (
         f"Leaderboard on {view.title}, over {counted(len(view.block), 'dataset')}. Rank 1 is best. The win "
-        "rate is against the "
-        "other pipelines, a tie counting half. An Elo lead of 400 means odds of 10 to 1 to win on a dataset. "
-        "Improvability is the mean share of a pipeline's error that each dataset's best removes."
+        "rate is against the other pipelines, a tie counting half. An Elo lead of 400 means odds of 10 to 1 "
+        "to win on a dataset. Improvability is the mean share of a pipeline's error that each dataset's "
+        "best removes."
     )
     rows = [list(row) for row in zip(*columns.values(), strict=True)]
     return Table(view.file_name("leaderboard"), caption, list(columns), rows, data=board, for_paper=True)
@@ -149,9 +149,8 @@ def time_blocks(view: View) -> Iterator[Block]:
     front = list(board.index[pareto_front(view.design.sign * quality.to_numpy(), seconds.to_numpy())])
     caption = (
         f"{capitalised(view.title)} against fit time, which includes preprocessing and tuning and comes from "
-        "whichever "
-        "machine ran each cell. Nothing is both quicker and better than those on the Pareto front: "
-        f"{joined(front)}."
+        "whichever machine ran each cell. Nothing is both quicker and better than those on the Pareto "
+        f"front: {joined(front)}."
     )
     yield Figure(
         "quality_against_time",

@@ -81,8 +81,8 @@ def _ranks(published: PublishedRanks, analyses: dict[str, MetricAnalysis]) -> tu
         return [], []
     caption = (
         f"{published.title}: mean ranks (1 is best; the last column is as printed, where the "
-        f"{published.best} is best), "
-        f"and who beats whom by the publication's test: {test_in_words(view)}, at {published.alpha:g}."
+        f"{published.best} is best), and who beats whom by the publication's test: {test_in_words(view)}, at "
+        f"{published.alpha:g}."
     )
     header = [
         "metric",
@@ -176,9 +176,9 @@ def _table(
     for name, found in pd.DataFrame(gaps, columns=["name", "gap", "where"]).groupby("name", sort=False):
         worst = found.loc[found["gap"].idxmax()]
         yield Text(
-            f"Over {counted(len(found), 'row')}, our {evidence.title_of(name)} differs from "
-            "the published one by "
-            f"{found['gap'].mean():.4f} on average, and at most by {worst['gap']:.4f} ({worst['where']})."
+            f"Over {counted(len(found), 'row')}, our {evidence.title_of(name)} differs from the published "
+            f"one by {found['gap'].mean():.4f} on average, and at most by {worst['gap']:.4f} "
+            f"({worst['where']})."
         )
 
 

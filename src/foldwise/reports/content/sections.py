@@ -63,8 +63,7 @@ def _omnibus(view: View) -> str:
         return f"There is no Friedman test, because {why}: pairs are compared by {test_in_words(view)}."
     return (
         f"Friedman test on {counted(n, 'dataset')}: chi-square({k - 1}) = {found.chi_square:.2f}, "
-        f"{p_is(found.p_value)}. "
-        f"Iman-Davenport: F({k - 1}, {(k - 1) * (n - 1)}) = {found.f_statistic:.2f}, "
+        f"{p_is(found.p_value)}. Iman-Davenport: F({k - 1}, {(k - 1) * (n - 1)}) = {found.f_statistic:.2f}, "
         f"{p_is(found.f_p_value)}. "
         + ("The ranks differ" if found.f_p_value < view.design.alpha else "That shows no difference in ranks")
         + f" at {view.design.alpha:g}."

@@ -107,8 +107,7 @@ def pairs_table(view: View) -> Table:
         ]
         caption += (
             " Intervals resample families. A result survives drop-one if it stays significant without any "
-            "one dataset. P(A), P(rope) and P(B) are Bayesian, "
-            f"with a rope of ±{view.design.rope:g}."
+            f"one dataset. P(A), P(rope) and P(B) are Bayesian, with a rope of ±{view.design.rope:g}."
         )
     rows, bold, shown = [], set(), view.bayesian
     if len(shown) > MOST_SHOWN_PAIRS:

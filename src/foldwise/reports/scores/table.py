@@ -172,8 +172,8 @@ def _paired_by_split(table: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
         if other := next((names for names, own in splits.items() if own != splits.iloc[0]), None):
             raise FoldwiseError(
                 f"on {dataset!r}, {splits.index[0][1]!r} and {other[1]!r} were scored on different splits, "
-                "as another seed or `cv` "
-                "gives, so their folds cannot be paired. Run them with the same ones."
+                "as another seed or `cv` gives, so their folds cannot be paired. Run them with the same "
+                "ones."
             )
     again = table.groupby(["dataset", "repeat", "fold"])[SPLIT].transform(
         lambda ids: pd.factorize(ids, sort=True)[0]
@@ -198,8 +198,7 @@ def _without_repeats(table: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
         first = table[~same][repeated].iloc[0]
         raise FoldwiseError(
             f"{first['method']!r} has more than one {first['metric']} on {first['dataset']!r}, and they "
-            "differ. "
-            "Name the column that tells them apart with --fold or --repeat."
+            "differ. Name the column that tells them apart with --fold or --repeat."
         )
     return table[~same]
 
