@@ -1,6 +1,7 @@
 """The Bayesian signed-rank test (Benavoli et al., 2014, 2017)."""
 
 from functools import lru_cache
+from itertools import groupby
 
 import numpy as np
 
@@ -12,26 +13,31 @@ PRIOR_STRENGTH = 0.5
 
 @lru_cache(maxsize=4)
 def _weights(n: int) -> tuple[np.ndarray, np.ndarray]:
-    """Samples of the weights of the prior and each difference; and of the first 0 to n differences in sum."""
+    """Samples of the prior's weight, and of the weight of the first 0 to n differences together."""
     weights = np.random.default_rng(0).dirichlet([PRIOR_STRENGTH] + [1] * n, N_SAMPLES).T
     first = np.vstack([np.zeros(N_SAMPLES), weights[1:].cumsum(axis=0)])
-    return np.ascontiguousarray(weights, np.float32), np.ascontiguousarray(first, np.float32)
+    return weights[0].astype(np.float32), np.ascontiguousarray(first, np.float32)
+
+
+def _weight_of(pairs: np.ndarray) -> np.ndarray:
+    """Of the pairs that are marked. The prior comes first, and then the differences in rising order.
+
+    So each is paired with the first few: the marks are a square, and a symmetric staircase beside it.
+    """
+    (prior, first), partners = _weights(len(pairs) - 1), pairs[:, 1:].sum(axis=1)
+    start = side = int(pairs.diagonal()[1:].sum())
+    beside = prior * first[partners[0]]
+    for count, step in groupby(partners[1 + side :].tolist()):
+        end = start + len(list(step))
+        beside += first[count] * (first[end] - first[start])
+        start = end
+    return prior**2 * pairs[0, 0] + first[side] ** 2 + 2 * beside
 
 
 def _under(sums: np.ndarray, bound: float) -> np.ndarray:
-    """The weight of the pairs whose sum is under the bound; one that is on it counts half.
-
-    The differences are sorted, so the partners of each are the first few, and their weight is looked up.
-    """
-    (weights, first), gaps = _weights(len(sums) - 1), np.round(sums - bound, DECIMALS)
-    strictly, at_most = (gaps[:, 1:] < 0).sum(axis=1), (gaps[:, 1:] <= 0).sum(axis=1)
-    total = weights[0] ** 2 * np.float32(np.heaviside(-gaps[0, 0], 0.5))
-    for i in np.flatnonzero(at_most):
-        partners = (
-            first[strictly[i]] if strictly[i] == at_most[i] else (first[strictly[i]] + first[at_most[i]]) / 2
-        )
-        total += weights[i] * (partners if i else 2 * partners)  # the prior is a partner of theirs too
-    return total
+    """The weight of the pairs whose sum is under the bound. One that is on it counts half."""
+    gaps = np.round(sums - bound, DECIMALS)
+    return _weight_of(gaps < 0) if gaps.all() else (_weight_of(gaps < 0) + _weight_of(gaps <= 0)) / 2
 
 
 def posterior(differences: np.ndarray, rope: float) -> np.ndarray:
