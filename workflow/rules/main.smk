@@ -1,9 +1,5 @@
 from snakemake.utils import min_version
 
-from foldwise.runtime.nursery import nursery
-
-nursery()  # it loads the libraries while the DAG is built
-
 from foldwise.runtime.run import run_of
 
 min_version("9.27")

@@ -1,4 +1,4 @@
-"""A process that imports the libraries once, and forks the workers. This module itself loads in no time."""
+"""A process that imports the libraries once, and forks the workers."""
 
 import atexit
 import os
@@ -49,7 +49,7 @@ _running: dict[tuple[str, ...], Nursery] = {}
 _starting = threading.Lock()
 
 
-def nursery(modules: tuple[str, ...] = FITTING) -> Nursery:
+def nursery(modules: tuple[str, ...]) -> Nursery:
     with _starting:
         if modules not in _running or _running[modules].process.poll() is not None:
             _running[modules] = Nursery(modules)
