@@ -67,6 +67,7 @@ def test_files_fetched_elsewhere_serve_the_original_uci_datasets(checkout, monke
 def test_the_quick_example_runs_and_the_others_pass_the_check(checkout):
     checkout.foldwise("fetch", "--config", "examples/annealed.yaml", "--from", SHARED / "uci")
     assert "105 cells, 0 failed" in checkout.foldwise("run", "--config", "examples/quick.yaml")
+    (checkout / "examples/rivals.yaml").unlink()  # it builds a conda environment, in test_rivals.py
     for config in [checkout / "config.yaml", *checkout.folder.glob("examples/*.yaml")]:
         assert "No problems found" in checkout.foldwise("check", "--config", config)
 

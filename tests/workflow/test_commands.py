@@ -44,8 +44,21 @@ def test_check_tries_each_pipeline_and_a_failed_cell_gives_its_debug_command(pro
 def test_verify_names_what_differs_and_why(project):
     project.config["methods"] |= {
         "moody": counting(fault="X.iloc[:] *= float(os.environ.get('MOOD', 1))"),
-        "wild": counting(fault="X.iloc[:] = np.random.default_rng().normal(size=X.shape) * 9"),
+        "wild": {"class": "wild.Wild"},
     }
+    project.write(
+        "wild.py",
+        """
+        import numpy as np
+
+        class Wild:
+            def fit(self, X, y):
+                return self
+
+            def predict(self, X):
+                return np.random.default_rng().choice(["yes", "no"], len(X))
+        """,
+    )
     project.study |= {"datasets": ["one"], "cv": {"holdout": 0.8}}
     project.scores()
     assert "Refitted 1 cells: none differs" in project.foldwise("verify")

@@ -18,6 +18,7 @@ from foldwise.plan.values import shown
 from foldwise.runtime.pool import Pool
 
 REFIT = "foldwise.stages.verify:refit_differs"
+REPEATS = 3  # an unseeded fit can give the same predictions twice by chance
 Candidates = list[tuple[Evaluation, list[Fold]]]
 
 
@@ -141,7 +142,7 @@ def differences(config: ResolvedConfig, cells: list[Cell]) -> Iterator[str]:
             continue
         if unrecorded:
             cause = f"it reads {listing(unrecorded)}, which the stored cell does not record"
-        elif fits and not fits[0].failure and _refit(config, cell, fits)[0]:
+        elif fits and not fits[0].failure and any(_refit(config, cell, fits)[0] for _ in range(REPEATS)):
             cause = (
                 "two refits differ too, so it is not deterministic. Look for a generator without a seed, the "
                 "clock or threads"
