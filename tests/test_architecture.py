@@ -24,7 +24,7 @@ LAYERS = [
     {"estimators"},
     {"catalogue"},
     {"checked", "records", "plain_text", "progress"},
-    {"errors", "files", "workflow", "__init__"},
+    {"errors", "files", "words", "workflow", "__init__"},
 ]
 PRIVATE = {"sklearn": "estimators/private.py", "sqlite3": "tracking/database.py"}
 DEPTH = {name: depth for depth, layer in enumerate(LAYERS) for name in layer}

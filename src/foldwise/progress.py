@@ -10,7 +10,7 @@ T = TypeVar("T")
 PATIENCE_SECONDS = 4
 LONGEST_SILENCE_SECONDS = 30
 
-listeners: list[Callable[[str], None]] = []  # of this process's `counted` loops
+listeners: list[Callable[[str], None]] = []  # of this process's `with_progress` loops
 
 
 def _tell(text: str) -> None:
@@ -18,7 +18,7 @@ def _tell(text: str) -> None:
         listener(text)
 
 
-def counted(items: Iterable[T], what: str, total: int | None = None) -> Iterator[T]:
+def with_progress(items: Iterable[T], what: str, total: int | None = None) -> Iterator[T]:
     total, told = len(items) if isinstance(items, Collection) else total, 0.0
     for done, item in enumerate(items):
         if time.monotonic() - told > 0.5:

@@ -24,11 +24,11 @@ from foldwise.reports.content.protocol import tests_paragraph
 from foldwise.reports.content.subsets import where_it_wins
 from foldwise.reports.content.tables import data_files
 from foldwise.reports.formats.blocks import Block, Report, Section, Text
-from foldwise.reports.formats.text import counted
 from foldwise.reports.formats.write import write_report
 from foldwise.reports.scores.cells import read_table
 from foldwise.reports.scores.roles import UNSAID, Roles
 from foldwise.reports.scores.table import ScoreTable, read_scores
+from foldwise.words import counted
 
 _LOWER_IS_BETTER = re.compile(
     r"err(or)?|(log)?loss|b?brier|(run)?time|seconds|sec|duration|r?mse|rmsle|s?map?e|rank|cost|ce"

@@ -11,9 +11,9 @@ from foldwise.reports.content.evidence import evidence_of
 from foldwise.reports.content.findings import changed_conclusions, conclusions
 from foldwise.reports.content.study import study_report
 from foldwise.reports.formats.blocks import Block, Section, Text
-from foldwise.reports.formats.text import counted
 from foldwise.reports.formats.write import write_report
 from foldwise.stages.results import stored_results
+from foldwise.words import counted
 
 MOST_CHANGES = 40
 CONCLUSIONS = "conclusions.json"  # not a rule's output, so that it outlasts the report that it is of

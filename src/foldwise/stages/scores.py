@@ -23,7 +23,7 @@ from foldwise.plan.model import Resampling
 from foldwise.plan.state import SCORED, Scored, scores_state, sizes_of
 from foldwise.problems import problem_named
 from foldwise.problems.contract import joined
-from foldwise.progress import counted
+from foldwise.progress import with_progress
 from foldwise.records import save
 from foldwise.stages.failures import failure_lines, search_warnings
 from foldwise.stages.outcomes import Outcome, outcomes, scores, table_use
@@ -169,7 +169,7 @@ def gather(plan: Plan, earlier: About | None = None, drift: Sequence[str] = ()) 
     study, collector = plan.study, _Collector(plan)
     with observed([]) as inputs:
         for _, of_dataset in groupby(
-            counted(plan.evaluations, "pipelines on datasets"), key=lambda pair: pair[0].names[0]
+            with_progress(plan.evaluations, "pipelines on datasets"), key=lambda pair: pair[0].names[0]
         ):
             features = None
             for evaluation, folds in of_dataset:

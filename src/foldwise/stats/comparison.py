@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from foldwise.progress import counted
+from foldwise.progress import with_progress
 from foldwise.stats import bayes
 from foldwise.stats.folds import corrected_t_test
 from foldwise.stats.ranks import nemenyi, rank_rows
@@ -152,7 +152,7 @@ def across_datasets(means: pd.DataFrame, family_of: pd.Series, pairs: Pairs, des
 def with_bayes(tested: pd.DataFrame, means: pd.DataFrame, design: Design) -> pd.DataFrame:
     """Add the Bayesian signed-rank test's chances that `a` is better, equivalent and worse."""
     chances = np.full((len(tested), 3), np.nan)
-    for row, (a, b) in enumerate(counted(tested[["a", "b"]].to_numpy(), "pairs")):
+    for row, (a, b) in enumerate(with_progress(tested[["a", "b"]].to_numpy(), "pairs")):
         if len(shared := leads(means, a, b, design)) > 1:
             chances[row] = bayes.probabilities(bayes.posterior(shared, design.rope))
     return tested.assign(p_better=chances[:, 0], p_equivalent=chances[:, 1], p_worse=chances[:, 2])

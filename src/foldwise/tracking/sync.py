@@ -16,7 +16,7 @@ from foldwise.errors import FoldwiseError
 from foldwise.files import digest
 from foldwise.plain_text import from_spreadsheet_text, markdown
 from foldwise.plan.state import REPORTED, SCORED, Reported, Scored, record_path
-from foldwise.progress import counted
+from foldwise.progress import with_progress
 from foldwise.records import load, save
 from foldwise.stages.results import About, stored_about, stored_results
 from foldwise.tracking.client import connect, reaching, safe_key, safe_tags, save_view
@@ -62,7 +62,7 @@ def _pipeline_run(known: Experiment, contents: Contents, fold_runs: bool) -> Run
 
 def _runs(name: str, tracking: Tracking) -> tuple[Experiment, list[RunInfo]]:
     results, known = stored_results(name), Experiment(tracking, name, ("pipeline", "cell"))
-    each = counted(all_contents(results), "runs", len(results.about.plan.evaluations))
+    each = with_progress(all_contents(results), "runs", len(results.about.plan.evaluations))
     runs = [_pipeline_run(known, contents, tracking.fold_runs) for contents in each]
     study = results.about.plan.study
     columns = [f"params.`{name}`" for name in ("method", "preprocessing", "dataset", *study.axes)]

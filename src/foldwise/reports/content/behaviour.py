@@ -10,9 +10,9 @@ from foldwise.files import path_name
 from foldwise.reports.content.analysis import View
 from foldwise.reports.figures import behaviour as figures
 from foldwise.reports.formats.blocks import Block, Figure, Table
-from foldwise.reports.formats.text import counted
 from foldwise.stages.outcomes import table_use
 from foldwise.stages.results import About, Results
+from foldwise.words import counted
 
 MOST_PANELS = 24
 MOST_CONFUSIONS = 10

@@ -8,10 +8,11 @@ import pandas as pd
 from foldwise.data.facts import Audit
 from foldwise.problems import problem_named
 from foldwise.reports.formats.blocks import Block, Code, Section, Table, Text
-from foldwise.reports.formats.text import ABSENT, counted, joined
+from foldwise.reports.formats.text import ABSENT, joined
 from foldwise.stages.failures import failure_lines, search_warnings
 from foldwise.stages.outcomes import table_use
 from foldwise.stages.results import About, Results
+from foldwise.words import counted
 
 MOST_TRACEBACKS = 10
 MOST_UNFOLDED_DATASETS = 12

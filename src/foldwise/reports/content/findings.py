@@ -8,10 +8,11 @@ import numpy as np
 
 from foldwise.reports.content.analysis import PIPELINES, MetricAnalysis, View, from_side_of
 from foldwise.reports.formats.blocks import Text
-from foldwise.reports.formats.text import counted, joined, number, p_is
+from foldwise.reports.formats.text import joined, number, p_is
 from foldwise.stats.comparison import WITHIN_DATASET
 from foldwise.stats.ranks import critical_difference
 from foldwise.stats.signed_rank import fewest_to_reject
+from foldwise.words import counted
 
 MOST_CLAIMS = 5
 TEST_NAMES = {

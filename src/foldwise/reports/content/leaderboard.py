@@ -10,9 +10,10 @@ from foldwise.reports.content.analysis import View
 from foldwise.reports.content.findings import about_families, verdict
 from foldwise.reports.figures.ranking import leaderboard_plot, quality_against_time
 from foldwise.reports.formats.blocks import Block, Figure, Table, Text
-from foldwise.reports.formats.text import ABSENT, capitalised, counted, joined, number
+from foldwise.reports.formats.text import ABSENT, capitalised, joined, number
 from foldwise.stats.folds import corrected_t_test
 from foldwise.stats.leaderboard import elo, improvability, pareto_front, win_rates
+from foldwise.words import counted
 
 COLUMNS = [
     "metric",

@@ -14,8 +14,9 @@ from foldwise.problems.splits import inner_split
 from foldwise.reports.content.analysis import MetricAnalysis
 from foldwise.reports.content.findings import can_reject, test_in_words
 from foldwise.reports.formats.blocks import Table
-from foldwise.reports.formats.text import counted, joined
+from foldwise.reports.formats.text import joined
 from foldwise.stages.results import About
+from foldwise.words import counted
 
 _LIBRARIES = {
     "sklearn": "scikit-learn",

@@ -12,7 +12,8 @@ from foldwise.reports.content.analysis import Evidence, MetricAnalysis, View
 from foldwise.reports.content.findings import contrast_sentences, test_in_words
 from foldwise.reports.content.tables import beaten_by
 from foldwise.reports.formats.blocks import Block, Section, Table, Text
-from foldwise.reports.formats.text import ABSENT, counted, joined, number
+from foldwise.reports.formats.text import ABSENT, joined, number
+from foldwise.words import counted
 
 
 def _label(evidence: Evidence, entry: PublishedRank | PublishedRow) -> str | None:

@@ -13,7 +13,8 @@ from foldwise.reports.content.paper_table import datasets_table
 from foldwise.reports.content.tables import pairs_table, ranks_table, within_table
 from foldwise.reports.figures import comparison as figures
 from foldwise.reports.formats.blocks import Block, Figure, Section, Text
-from foldwise.reports.formats.text import capitalised, counted, joined, p_is
+from foldwise.reports.formats.text import capitalised, joined, p_is
+from foldwise.words import counted
 
 MOST_POSTERIORS = 4
 

@@ -15,8 +15,8 @@ from foldwise.reports.content.subsets import where_it_wins
 from foldwise.reports.content.tables import data_files
 from foldwise.reports.content.tuning import tuning_content
 from foldwise.reports.formats.blocks import Block, Report, Section, Text
-from foldwise.reports.formats.text import counted
 from foldwise.stages.results import CSV_FILES, Results
+from foldwise.words import counted
 
 
 def study_report(results: Results, analyses: dict[str, MetricAnalysis], changes: list[Block]) -> Report:

@@ -11,7 +11,8 @@ from foldwise.reports.content.analysis import Evidence, View
 from foldwise.reports.content.findings import verdict
 from foldwise.reports.figures.ranking import difference_plots
 from foldwise.reports.formats.blocks import Block, Figure, Picker, Table, Text
-from foldwise.reports.formats.text import ABSENT, capitalised, counted, joined
+from foldwise.reports.formats.text import ABSENT, capitalised, joined
+from foldwise.words import counted
 
 LEAST_POINTS = 3
 _PROPERTIES = {"imbalance_ratio": "imbalance ratio", "missing_values": "missing values"}

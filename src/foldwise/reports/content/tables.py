@@ -11,7 +11,8 @@ from foldwise.reports.content.analysis import MetricAnalysis, View
 from foldwise.reports.content.findings import can_reject, test_in_words
 from foldwise.reports.content.leaderboard import leaderboard
 from foldwise.reports.formats.blocks import Table
-from foldwise.reports.formats.text import ABSENT, capitalised, counted, joined, number, p_number
+from foldwise.reports.formats.text import ABSENT, capitalised, joined, number, p_number
+from foldwise.words import counted
 
 MOST_SHOWN_PAIRS = 500
 PAIRWISE_COLUMNS = [

@@ -16,7 +16,7 @@ from matplotlib.font_manager import FontEntry, FontProperties, findfont, fontMan
 from matplotlib.textpath import text_to_path
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
-from foldwise.progress import counted
+from foldwise.progress import with_progress
 
 FONT = "DejaVu Sans"
 FONT_SIZE = 9
@@ -197,8 +197,8 @@ def _render_queued(position: int) -> tuple[bytes, bytes, float]:
 
 def render_all(draws: list[Callable[[], Figure]], processes: int) -> list[tuple[bytes, bytes, float]]:
     if (processes := min(processes, len(draws) // 3)) < 2:
-        return [render(draw) for draw in counted(draws, "figures")]
+        return [render(draw) for draw in with_progress(draws, "figures")]
     _queue[:] = draws
     _slim_font()
     with ProcessPoolExecutor(processes, get_context("fork")) as forks:
-        return list(counted(forks.map(_render_queued, range(len(draws))), "figures", len(draws)))
+        return list(with_progress(forks.map(_render_queued, range(len(draws))), "figures", len(draws)))

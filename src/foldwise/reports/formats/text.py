@@ -65,10 +65,6 @@ def p_is(p: float) -> str:
     return f"p {p_number(p)}" if p < 0.0001 else f"p = {p_number(p)}"
 
 
-def counted(n: int, noun: str, plural: str = "") -> str:
-    return f"{n:,} {noun if n == 1 else plural or noun + 's'}"
-
-
 def joined(names: Iterable[str], most: int = 8) -> str:
     items = list(names)
     if len(items) > most:
