@@ -13,6 +13,7 @@ from foldwise.reports.content.diagram import ALIKE, CONTROL, DIFFERS, diagram_fi
 from foldwise.reports.content.findings import verdict
 from foldwise.reports.content.tables import ranks_table
 from foldwise.reports.figures.canvas import PALETTE
+from foldwise.stats.means import mean_table
 
 
 def view_of_table(values, **settings):
@@ -27,7 +28,15 @@ def view_of_table(values, **settings):
     scores["status"] = np.where(scores["value"].isna(), "failed", "ok")
     ratios = dict.fromkeys(scores["dataset"], 0.25)
     return view_of(
-        Evidence("t", scores, {"score": Metric(direction="higher")}, Compare(**settings), ratios), "score"
+        Evidence(
+            "t",
+            scores,
+            mean_table(scores),
+            {"score": Metric(direction="higher")},
+            Compare(**settings),
+            ratios,
+        ),
+        "score",
     )
 
 

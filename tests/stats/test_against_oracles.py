@@ -11,6 +11,7 @@ from statsmodels.stats.multitest import multipletests
 from foldwise.stats import bayes
 from foldwise.stats.comparison import Design, across_datasets, mean_ranks
 from foldwise.stats.folds import corrected_t_test, fold_scores
+from foldwise.stats.means import mean_table
 from foldwise.stats.ranks import cliques, critical_difference, friedman
 from foldwise.stats.signed_rank import fewest_to_reject, holm, signed_rank
 
@@ -159,12 +160,12 @@ def test_a_failed_fold_takes_its_dataset_out_and_an_undefined_one_is_skipped():
         for name in "AB"
         for fold, value, status in ((0, 0.8, "ok"), (1, np.nan, "undefined"))
     ]
-    found = fold_scores(
-        pd.DataFrame(rows, columns=["dataset", "fold", "pipeline", "value", "status"]).assign(repeat=0),
-        ["A", "B"],
-    )
-    np.testing.assert_allclose(found.means, [[np.nan, 0.6], [0.8, 0.8]])
-    assert found.gaps.to_numpy().tolist() == [["d", "A", "failed"]] and found.undefined_folds.to_dict() == {
-        "e": 1
-    }
-    assert compared(found.means).iloc[0]["n_datasets"] == 1
+    scores = pd.DataFrame(rows, columns=["dataset", "fold", "method", "value", "status"])
+    scores = scores.assign(repeat=0, family="f", preprocessing="none", metric="m")
+    means = mean_table(scores)
+    assert means["left_out"].tolist() == ["failed", "", "", ""]
+    means = means.pivot(index="dataset", columns="method", values="value")
+    np.testing.assert_allclose(means, [[np.nan, 0.6], [0.8, 0.8]])
+    assert compared(means).iloc[0]["n_datasets"] == 1
+    folds = fold_scores(scores.rename(columns={"method": "pipeline"}), ["A", "B"])
+    assert folds.undefined_folds.to_dict() == {"e": 1}

@@ -28,6 +28,7 @@ from foldwise.reports.formats.write import write_report
 from foldwise.reports.scores.cells import read_table
 from foldwise.reports.scores.roles import UNSAID, Roles
 from foldwise.reports.scores.table import ScoreTable, read_scores
+from foldwise.stats.means import mean_table
 from foldwise.words import counted
 
 _LOWER_IS_BETTER = re.compile(
@@ -95,7 +96,15 @@ def analysed(title: str, table: ScoreTable, asked: Asked) -> dict[str, MetricAna
     metrics = {name: _metric(name, directions, table.notes) for name in names}
     times = scores[scores["metric"] == "fit_time"].rename(columns={"value": "fit_time"})
     analyses = analyse(
-        Evidence(title, scores, metrics, _settings(scores, asked.settings), ratios, fit_times=times)
+        Evidence(
+            title,
+            scores,
+            mean_table(scores),
+            metrics,
+            _settings(scores, asked.settings),
+            ratios,
+            fit_times=times,
+        )
     )
     if all(len(analysis.pipelines.ranks) < 2 for analysis in analyses.values()):
         gaps = [

@@ -11,8 +11,10 @@ from foldwise.data.pins import Pin
 from foldwise.errors import FoldwiseError, unknown
 from foldwise.files import replacing
 from foldwise.plan.cells import Plan
+from foldwise.plan.model import Level
 from foldwise.plan.state import RESULTS, record_path, scored_studies
 from foldwise.records import load, save
+from foldwise.stages.means import levels_label, study_means
 
 NAMES = ["dataset", "family", "preprocessing", "method"]
 CELL = [*NAMES, "repeat", "fold"]
@@ -95,6 +97,12 @@ class Results:
         study, table = self.about.plan.study, self.tables[name]
         return table[table["level"].isin(list(map(study.levels.index, study.main_levels)))]
 
+    def means_at(self, levels: list[Level]) -> pd.DataFrame:
+        """The rows of the table of means for one level, or for all that differ only in their seed."""
+        means = self.tables["means"]
+        label = levels_label(self.about.plan.study, levels)
+        return means[means["levels"] == label].drop(columns="levels")
+
 
 def save_results(results: Results) -> list[Path]:
     folder = results.about.plan.study.record_folder / RESULTS
@@ -131,4 +139,6 @@ def stored_results(study: str) -> Results:
     tables = {path.stem: pd.read_parquet(path) for path in record_path(study, RESULTS).glob("*.parquet")}
     for name, column in _MIXED.items():
         tables[name][column] = pd.Series(list(map(json.loads, tables[name][column])), dtype=object)
+    if "means" not in tables:
+        tables["means"] = study_means(about.plan.study, tables)
     return Results(about, tables)

@@ -26,6 +26,7 @@ from foldwise.problems.contract import joined
 from foldwise.progress import with_progress
 from foldwise.records import save
 from foldwise.stages.failures import failure_lines, search_warnings
+from foldwise.stages.means import study_means
 from foldwise.stages.outcomes import Outcome, outcomes, scores, table_use
 from foldwise.stages.results import (
     COLUMNS,
@@ -187,7 +188,9 @@ def gather(plan: Plan, earlier: About | None = None, drift: Sequence[str] = ()) 
         list(drift),
     )
     has_own = any(metric.function for metric in study.metrics.values())
-    return Gathered(Results(about, collector.tables()), collector.checksums, inputs if has_own else {})
+    tables = collector.tables()
+    tables["means"] = study_means(study, tables)
+    return Gathered(Results(about, tables), collector.checksums, inputs if has_own else {})
 
 
 def _requirements(plan: Plan) -> str:

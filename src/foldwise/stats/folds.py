@@ -17,10 +17,6 @@ class FoldScores:
     gaps: pd.DataFrame  # dataset, pipeline, reason
     undefined_folds: pd.Series  # per dataset that has any
 
-    @property
-    def means(self) -> pd.DataFrame:
-        return self.folds.groupby(level="dataset", sort=False).mean()
-
 
 def fold_scores(scores: pd.DataFrame, pipelines: list[str]) -> FoldScores:
     """`scores` has the columns dataset, repeat, fold, pipeline, value and status.

@@ -32,12 +32,14 @@ PIPELINES = "pipelines"
 class Evidence:
     """`scores` has the columns of scores.csv, at one level and with seeds averaged.
 
+    `means` are rows of the table of means: of the pooled scores, if the study compares those.
     `ratios` are test rows over training rows, per dataset. `yardsticks` are by metric, then dataset.
     `fit_times` has a row for each dataset, preprocessing and method; `properties` one for each dataset.
     """
 
     title: str
     scores: pd.DataFrame
+    means: pd.DataFrame
     metrics: dict[str, Metric]
     compare: Compare
     ratios: dict[str, float]
@@ -94,10 +96,17 @@ class Evidence:
         ), "the median of the pipelines on the same dataset"
 
     def only(self, datasets: list[str]) -> "Evidence":
-        scores, pooled = (
-            t if t is None else t[t["dataset"].isin(datasets)] for t in (self.scores, self.pooled)
-        )
-        return replace(self, scores=scores, pooled=pooled)
+        def narrowed(table: pd.DataFrame) -> pd.DataFrame:
+            return table[table["dataset"].isin(datasets)]
+
+        pooled = None if self.pooled is None else narrowed(self.pooled)
+        return replace(self, scores=narrowed(self.scores), means=narrowed(self.means), pooled=pooled)
+
+    def means_of(self, metric: str) -> pd.DataFrame:
+        """One metric's means as datasets x pipelines."""
+        rows = self.labelled(self.means[self.means["metric"] == metric])
+        table = rows.pivot(index="dataset", columns="pipeline", values="value")
+        return table.reindex(index=self.families.index, columns=list(self.pipelines.index))
 
     def design(self, metric: str) -> Design:
         rope = self.compare.rope.get(metric, self.metrics[metric].rope or 0.0)
@@ -294,7 +303,7 @@ def _scores_of(evidence: Evidence, metric: str) -> tuple[FoldScores, View]:
     scores = folds = of(evidence.scores)
     if evidence.compare.pooled and evidence.pooled is not None:
         scores = of(evidence.pooled.assign(fold=0))
-    means = scores.means.reindex(evidence.families.index)
+    means = evidence.means_of(metric)
     design, scale = evidence.design(metric), evidence.scale(metric, means)
     return scores, View(
         evidence, metric, PIPELINES, means, folds.folds, design, *scale, _control_pairs(evidence)
@@ -311,22 +320,3 @@ def analyse(evidence: Evidence) -> dict[str, MetricAnalysis]:
         name: MetricAnalysis(scores, view, _marginal_views(view), _contrast_view(view))
         for name, (scores, view) in found.items()
     }
-
-
-def seeds_averaged(scores: pd.DataFrame) -> pd.DataFrame:
-    """One row for each fold, or pooled repeat. It has a value only if every seed gave one."""
-    keys = [
-        key
-        for key in ("dataset", "family", "preprocessing", "method", "repeat", "fold", "metric")
-        if key in scores
-    ]
-    if not scores.duplicated(keys).any():
-        return scores
-    statuses = ["ok", "undefined", "failed"]
-    ranked = scores.assign(status=scores["status"].map(statuses.index))
-    found = ranked.groupby(keys, sort=False, as_index=False).agg(
-        value=("value", "mean"), status=("status", "max")
-    )
-    return found.assign(
-        value=found["value"].where(found["status"] == 0), status=np.array(statuses)[found["status"]]
-    )

@@ -3,9 +3,10 @@
 import pandas as pd
 
 from foldwise.plan.model import Level
-from foldwise.reports.content.analysis import Evidence, seeds_averaged
+from foldwise.reports.content.analysis import Evidence
 from foldwise.reports.content.caveats import dataset_properties
 from foldwise.stages.results import Results
+from foldwise.stats.means import seeds_averaged
 
 
 def evidence_of(results: Results, levels: list[Level] | None = None) -> Evidence:
@@ -20,6 +21,7 @@ def evidence_of(results: Results, levels: list[Level] | None = None) -> Evidence
     return Evidence(
         study.name,
         seeds_averaged(scores),
+        results.means_at(levels or study.main_levels),
         study.metrics,
         study.compare,
         times.groupby("dataset")["test_train_ratio"].mean().to_dict(),

@@ -13,6 +13,7 @@ from foldwise.reports.content.findings import contrast_sentences, test_in_words
 from foldwise.reports.content.tables import beaten_by
 from foldwise.reports.formats.blocks import Block, Section, Table, Text
 from foldwise.reports.formats.text import ABSENT, joined, number
+from foldwise.stages.means import FITTED_PREFIX
 from foldwise.words import counted
 
 
@@ -129,10 +130,11 @@ def _ours(
         return np.nan, np.nan
     if name not in analyses:
         values = fitted[(fitted["pipeline"] == label) & (fitted["name"] == name)]
-        values = pd.to_numeric(
-            values.loc[values["dataset"] == row.dataset, "value"] if row.dataset else values["value"]
-        )
-        return values.mean(), values.std()
+        means = evidence.means_of(FITTED_PREFIX + name)[label]
+        if not row.dataset:
+            return means.mean(), pd.to_numeric(values["value"]).std()
+        on_dataset = values.loc[values["dataset"] == row.dataset, "value"]
+        return means[row.dataset], pd.to_numeric(on_dataset).std()
     view = analyses[name].pipelines
     if row.dataset:
         return view.measured.at[row.dataset, label], view.folds[label].groupby(level="dataset").std().get(

@@ -13,7 +13,6 @@ from foldwise.data.spec import ReadOptions
 from foldwise.errors import FoldwiseError, listing
 from foldwise.plain_text import from_spreadsheet_text
 from foldwise.plan.sources import catalogue_datasets
-from foldwise.reports.content.analysis import seeds_averaged
 from foldwise.reports.scores import cells
 from foldwise.reports.scores.roles import (
     AXES,
@@ -26,6 +25,7 @@ from foldwise.reports.scores.roles import (
     is_metric_name,
     is_no_score,
 )
+from foldwise.stats.means import seeds_averaged
 
 _KEYS = ["dataset", "preprocessing", "method", "repeat", "fold", "metric"]
 COLUMNS = ["dataset", "family", "preprocessing", "method", "repeat", "fold", "metric", "value", "status"]

@@ -1,0 +1,65 @@
+"""A study's one table of means, which the report, MLflow, `fit` and Python all read."""
+
+import math
+from dataclasses import replace
+from numbers import Real
+
+import pandas as pd
+
+from foldwise.config.schema import TIMES
+from foldwise.plan.model import Level, Study
+from foldwise.stats.means import MEAN_COLUMNS, mean_table, seeds_averaged
+
+FITTED_PREFIX = "fitted."
+_NAMES = ["dataset", "family", "preprocessing", "method"]
+
+
+def levels_label(study: Study, levels: list[Level]) -> str:
+    """What the column `levels` holds for a mean over these levels: their positions in the study."""
+    positions = sorted({study.levels.index(level) for level in levels})
+    return " ".join(map(str, positions))
+
+
+def _level_groups(study: Study) -> list[list[Level]]:
+    """Each level alone, and together with those that differ from it only in their seed."""
+    by_rows: dict[Level, list[Level]] = {}
+    for level in study.levels:
+        by_rows.setdefault(replace(level, model_seed=None), []).append(level)
+    alone = [[level] for level in study.levels]
+    return alone + [group for group in by_rows.values() if len(group) > 1]
+
+
+def _time_means(study: Study, times: pd.DataFrame) -> pd.DataFrame:
+    names = [name for name in TIMES if name not in study.metrics]
+    by_level = times.melt(_NAMES, names, var_name="metric").dropna(subset="value")
+    return by_level.groupby([*_NAMES, "metric"], sort=False, as_index=False)["value"].mean()
+
+
+def _fitted_means(fitted: pd.DataFrame) -> pd.DataFrame:
+    is_number = [isinstance(value, Real) and math.isfinite(value) for value in fitted["value"]]
+    numbers = fitted.loc[is_number].astype({"value": float})
+    means = numbers.groupby([*_NAMES, "name"], sort=False, as_index=False)["value"].mean()
+    return means.assign(metric=[FITTED_PREFIX + name for name in means["name"]])
+
+
+def _means_over(study: Study, tables: dict[str, pd.DataFrame], levels: list[Level]) -> pd.DataFrame:
+    positions = [study.levels.index(level) for level in levels]
+
+    def rows_of(name: str) -> pd.DataFrame:
+        return tables[name][tables[name]["level"].isin(positions)]
+
+    scores = rows_of("pooled" if study.compare.pooled else "scores")
+    parts = [mean_table(seeds_averaged(scores))]
+    for described in (_time_means(study, rows_of("times")), _fitted_means(rows_of("fitted"))):
+        if len(described):
+            parts.append(described.assign(left_out="")[MEAN_COLUMNS])
+    return pd.concat(parts).assign(levels=levels_label(study, levels))
+
+
+def study_means(study: Study, tables: dict[str, pd.DataFrame]) -> pd.DataFrame:
+    """The mean of each metric for each dataset, pipeline and group of levels.
+
+    The times are among the metrics, and so is each number that the fits reported, as `fitted.NAME`.
+    """
+    parts = [_means_over(study, tables, levels) for levels in _level_groups(study)]
+    return pd.concat(parts, ignore_index=True)
