@@ -216,7 +216,7 @@ class Stages(Project):
     def run(self):
         config = self.resolved()
         preload(config.code)
-        self.warnings = check(config.studies, config.problems)
+        self.warnings = check(config.studies, config.mistakes)
         for study in config.studies:
             plan = make_plan(study)
             found = Surveyor(config).survey(plan)

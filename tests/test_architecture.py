@@ -23,7 +23,7 @@ LAYERS = [
     {"stats"},
     {"estimators"},
     {"catalogue"},
-    {"checked", "records", "plain_text", "progress"},
+    {"axes", "checked", "drawing", "protocols", "records", "plain_text", "progress"},
     {"errors", "files", "words", "workflow", "__init__"},
 ]
 PRIVATE = {"sklearn": "estimators/private.py", "sqlite3": "tracking/database.py"}

@@ -29,7 +29,7 @@ def plan(tmp_path, monkeypatch):
 def problems(plan, text):
     with pytest.raises(FoldwiseError) as refused:
         found = plan(text)
-        check(found.studies, found.problems)
+        check(found.studies, found.mistakes)
     return str(refused.value)
 
 

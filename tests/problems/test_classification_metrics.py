@@ -5,16 +5,12 @@ import pytest
 from imblearn.metrics import geometric_mean_score, specificity_score
 from sklearn import metrics as sk
 
-from foldwise import catalogue
 from foldwise.config.schema import Metric
 from foldwise.problems.classification import PROBLEM
 from foldwise.problems.contract import Predictions, Target
 from foldwise.stages import outcomes
 
-BUILT_IN = {
-    name: Metric(**catalogue.load("metrics")[name])
-    for name in catalogue.load("problems")[PROBLEM.name]["metrics"]
-}
+BUILT_IN = {name: Metric(**entry) for name, entry in PROBLEM.declaration.metrics.items()}
 scores = partial(outcomes.scores, PROBLEM)
 
 

@@ -8,7 +8,7 @@ from foldwise.config.split import Split
 from foldwise.data.read import Data
 from foldwise.errors import FoldwiseError
 from foldwise.problems import problem_named
-from foldwise.problems.contract import Rows
+from foldwise.problems.contract import Rows, TargetOptions
 from foldwise.problems.levels import training_rows
 from foldwise.problems.splits import Folds, inner_split
 from foldwise.stages.table import audited
@@ -19,7 +19,7 @@ CLASSIFICATION, REGRESSION = problem_named("classification"), problem_named("reg
 
 
 def rows(**roles):
-    return Rows(X, *CLASSIFICATION.encode(y, None, None), **roles)
+    return Rows(X, *CLASSIFICATION.target.encode(y, TargetOptions()), **roles)
 
 
 def held_out(split, **roles):
@@ -89,7 +89,7 @@ def test_smaller_training_sets_are_nested_and_keep_every_class(seed, roles):
     rng, whole = np.random.default_rng(seed), rows(**roles)
     train = np.flatnonzero(seed % 5 != PATIENT % 5)
     sets = [
-        training_rows(whole, train, [seed], size, None, None)[0]
+        training_rows(whole, train, [seed], {"train_size": size})[0]
         for size in [*np.sort(rng.uniform(0.1, 1, 3)), 1]
     ]
     assert (
@@ -106,14 +106,15 @@ def test_smaller_training_sets_are_nested_and_keep_every_class(seed, roles):
 def test_noise_and_imbalance_reach_their_levels_and_are_nested(seed):
     whole, train = rows(), np.arange(90)
     flipped = [
-        training_rows(whole, train, [seed], None, None, noise)[1] != whole.y[train] for noise in (0.1, 0.3)
+        training_rows(whole, train, [seed], {"label_noise": noise})[1] != whole.y[train]
+        for noise in (0.1, 0.3)
     ]
     assert [int(rows.sum()) for rows in flipped] == [9, 27] and flipped[1][flipped[0]].all()
-    kept = [training_rows(whole, train, [seed], None, ratio, None)[0] for ratio in (1, 5, 10)]
+    kept = [training_rows(whole, train, [seed], {"imbalance_ratio": ratio})[0] for ratio in (1, 5, 10)]
     assert [np.bincount(whole.y[rows]).tolist() for rows in kept] == [[30, 30], [60, 12], [60, 6]]
     assert set(kept[2]) <= set(kept[1])
     with pytest.raises(FoldwiseError, match="leaves the class 'yes' fewer than 2"):
-        training_rows(whole, train, [seed], None, 50, None)
+        training_rows(whole, train, [seed], {"imbalance_ratio": 50})
 
 
 def test_the_audit_of_a_regression():

@@ -12,18 +12,19 @@ from foldwise.data.read import Data, naming, read_raw
 from foldwise.data.spec import ReadOptions, Source
 from foldwise.errors import FoldwiseError, unknown
 from foldwise.plan.code import forget_code, use_working_folder
-from foldwise.plan.definitions import problem_entries
 from foldwise.plan.model import Dataset
 from foldwise.plan.resolve import resolve
 from foldwise.plan.sources import catalogue_datasets, own_datasets
 from foldwise.plan.state import last_plan, scored_studies
 from foldwise.problems import problem_named
+from foldwise.problems.contract import TargetOptions
+from foldwise.problems.declarations import declarations, problem_for
 from foldwise.stages.table import finished, load_table
 
 
 def _as_problem(dataset: Dataset, problem: str) -> Dataset:
-    if not (entry := problem_entries().get(problem)):
-        raise FoldwiseError(unknown("problem", problem, problem_entries()))
+    if not (entry := declarations().get(problem)):
+        raise FoldwiseError(unknown("problem", problem, declarations()))
     return replace(
         dataset, problem=problem, target_kind="declared" if entry.optional_target else entry.target
     )
@@ -57,9 +58,9 @@ def find_dataset(name: str, config: Path | None) -> Dataset:
     for plan in filter(None, map(last_plan, scored_studies())) if name not in known else ():
         known = {key: [dataset] for key, dataset in plan.study.datasets.items()} | known
     if name not in known and name in catalogue_datasets():
-        kinds = {entry.target: entry.name for entry in reversed(problem_entries().values())}
         known[name] = [
-            replace(dataset, problem=kinds[dataset.target_kind]) for dataset in catalogue_datasets()[name]
+            replace(dataset, problem=problem_for(dataset.target_kind))
+            for dataset in catalogue_datasets()[name]
         ]
     if name not in known:
         nearby = map(str, Path(name).parent.glob("*.*"))
@@ -85,7 +86,7 @@ def read_found(
     else:
         data = load_table(dataset)
     with naming(path or dataset.name):
-        _, target = problem_named(dataset.problem).encode(data.y, dataset.positive, None)
+        _, target = problem_named(dataset.problem).target.encode(data.y, TargetOptions(dataset.positive))
     return dataset, replace(
         data, positive=None if target.positive is None else str(target.classes[target.positive])
     )

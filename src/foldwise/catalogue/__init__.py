@@ -1,4 +1,4 @@
-"""Built-in datasets, methods, preprocessings, metrics and published figures, kept as data."""
+"""Built-in datasets, classifiers, preprocessings and published figures, kept as data."""
 
 from functools import cache
 from pathlib import Path

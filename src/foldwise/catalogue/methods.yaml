@@ -1,4 +1,4 @@
-# The methods of classification; problems.yaml has the others. A `space` is searched only when a study tunes.
+# The methods of classification. A `space` is searched only when a study tunes.
 methods:
   cws-enc:
     class: foldwise.CWSENCClassifier

@@ -5,7 +5,6 @@ import random
 import sys
 import traceback
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 from foldwise.commands.planning import plan_of
@@ -46,8 +45,8 @@ def _at_level(study: Study, candidates: Candidates, given: list[str]) -> Candida
     for axis, _, text in (entry.partition("=") for entry in given):
         if axis not in study.axes:
             raise FoldwiseError(unknown("axis of this study", axis, study.axes))
-        values = {shown(getattr(known, axis)): getattr(known, axis) for known in study.levels}
-        level = replace(level, **{axis: values[find(f"level of {axis}", text, list(values))]})
+        values = {shown(value): value for value in study.values_of(axis)}
+        level = level.at(axis, values[find(f"level of {axis}", text, list(values))])
     return [pair for pair in candidates if pair[0].level == level]
 
 
@@ -58,6 +57,7 @@ def debug_cell(
     from foldwise.fitting.local_code import observed, pin, preload
     from foldwise.fitting.standardised import standardised
     from foldwise.problems.contract import Predictions
+    from foldwise.problems.scoring import Scorecard
     from foldwise.stages.cell import evaluate
     from foldwise.stages.rows import load_folds
 
@@ -83,7 +83,8 @@ def debug_cell(
             whole.rows.target, fit.arrays, fit.fit_time, fit.predict_time, standardised(whole.rows)
         )
         values: dict[str, Any] = {
-            name: whole.problem.score(name, metric, predictions) for name, metric in study.metrics.items()
+            name: Scorecard(whole.problem, predictions).score(name, metric)
+            for name, metric in study.metrics.items()
         }
     except (Exception, SystemExit):
         traceback.print_exc()

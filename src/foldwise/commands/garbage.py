@@ -57,7 +57,7 @@ class _Kept:
             ]
         else:
             config = resolve(known.origin)
-            raise_all([f"{known.origin.name}: {problem}" for problem in config.problems])
+            raise_all([f"{known.origin.name}: {problem}" for problem in config.mistakes])
             self.trackings.append(config.tracking)
             for plan in map(plan_of, config.studies):
                 self.add_plan(plan)

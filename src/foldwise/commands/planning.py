@@ -31,9 +31,9 @@ CHECK = "foldwise.stages.check:check"
 def load_config(file: Path | None, studies: Sequence[str] = (), online: bool = False) -> ResolvedConfig:
     """A config with mistakes is refused, with every problem that can be found without a download."""
     config = resolve(config_origin([file] if file else []), studies, online)
-    if config.problems:
+    if config.mistakes:
         with Pool(1, config.code) as pool:
-            pool.call(CHECK, config.studies, config.problems)
+            pool.call(CHECK, config.studies, config.mistakes)
     return config
 
 
@@ -85,12 +85,12 @@ def _unread_cells(plan: Plan) -> Counter[str]:
 def _levels(plan: Plan, found: Survey) -> list[dict[str, Any]]:
     study, unread, rows = plan.study, _unread_cells(plan).total(), []
     for axis in study.axes:
-        values = list(dict.fromkeys(getattr(level, axis) for level in study.levels))
+        values = study.values_of(axis)
         for value in values:
             paths = {
                 e.path(fold)
                 for e, folds in plan.evaluations
-                if getattr(e.level, axis) == value
+                if e.level.value(axis) == value
                 for fold in folds
             }
             counts = {"cells": len(paths), "to_run": len(paths & found.pending.keys())}

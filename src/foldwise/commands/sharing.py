@@ -130,7 +130,7 @@ def _differences(theirs: Plan, config_file: Path | None) -> list[str]:
     if not all(Path(file).exists() for file in origin.files):
         return [f"There is no {origin.name} here."]
     config = resolve(origin)
-    if config.problems:
+    if config.mistakes:
         return [
             f"{origin.name} has problems, so the cells were not held against it. `foldwise check` lists them."
         ]

@@ -100,7 +100,7 @@ def report_stored(name: str, config_file: Path | None) -> tuple[Path, list[str]]
     config = resolve(origin, [name]) if all(Path(file).exists() for file in origin.files) else None
     with lock_folder():
         plan, about, drift = (
-            config and not config.problems and _from_config(config, records)
+            config and not config.mistakes and _from_config(config, records)
         ) or _as_recorded(records)
         drift = list(dict.fromkeys(drift))
         write_scores(plan, about, drift)

@@ -1,9 +1,10 @@
 """The keys of a config file."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
+from pydantic import BeforeValidator, Discriminator, Field, Tag, create_model, model_validator
 
+from foldwise.axes import AXES, Seed
 from foldwise.checked import Checked, Many
 from foldwise.config.split import Split
 from foldwise.data.spec import ReadOptions
@@ -11,7 +12,6 @@ from foldwise.data.spec import ReadOptions
 TIMES = ("fit_time", "predict_time")  # the metrics that every problem has
 Test = Literal["wilcoxon", "wilcoxon-ranks", "nemenyi"]
 Correction = Literal["holm", "none"]
-Seed = Annotated[int, Field(ge=0, lt=2**32)]
 DottedPath = Annotated[str, Field(pattern=r"^\w+(\.\w+)+$")]
 Grid = dict[str, Annotated[list[Any], Field(min_length=1)]]
 
@@ -231,13 +231,11 @@ class StudyDataset(Checked):
     cv: dict[str, Any] = {}
 
 
-class Vary(Checked):
-    """The levels of each axis. A study crosses all that it lists."""
-
-    train_size: Many[Annotated[float, Field(gt=0, le=1)]] = []
-    model_seed: Many[Seed] = []
-    label_noise: Many[Annotated[float, Field(ge=0, lt=1)]] = []
-    imbalance_ratio: Many[Annotated[float, Field(ge=1)] | None] = []
+# The levels of each axis. A study crosses all that it lists.
+if TYPE_CHECKING:
+    Vary = Checked
+else:
+    Vary = create_model("Vary", __base__=Checked, **{axis.name: (Many[axis.level_type], []) for axis in AXES})
 
 
 class Bounds(Checked):

@@ -7,7 +7,9 @@ import numpy as np
 
 from foldwise.errors import FoldwiseError
 from foldwise.plan.model import Objective
-from foldwise.problems.contract import Predictions, Problem
+from foldwise.problems.contract import Predictions
+from foldwise.problems.parts import Problem
+from foldwise.problems.scoring import Scorecard
 
 ENSEMBLE_ROUNDS = 25
 
@@ -17,7 +19,7 @@ def merit(problem: Problem, objective: Objective) -> Callable[[Predictions], flo
     sign = 1 if objective.metric.direction == "higher" else -1
 
     def of(predictions: Predictions) -> float:
-        value = sign * problem.score(objective.name, objective.metric, predictions)
+        value = sign * Scorecard(problem, predictions).score(objective.name, objective.metric)
         return -math.inf if math.isnan(value) else float(f"{value:.10g}")
 
     return of
@@ -31,6 +33,7 @@ def ensemble_counts(problem: Problem, objective: Objective, members: list[Predic
     judge = merit(problem, objective)
 
     def of(counts: np.ndarray) -> float:
+        assert problem.blend
         used = np.flatnonzero(counts)
         return judge(problem.blend([members[i] for i in used], counts[used]))
 
@@ -45,8 +48,9 @@ def ensemble_counts(problem: Problem, objective: Objective, members: list[Predic
 
 def best_threshold(problem: Problem, objective: Objective, predictions: Predictions) -> float:
     """Of several that are equally good, the middle one."""
-    judge, thresholds = merit(problem, objective), problem.thresholds(predictions)
-    merits = np.array([judge(problem.cut(predictions, threshold)) for threshold in thresholds])
+    assert problem.thresholds
+    judge, thresholds = merit(problem, objective), problem.thresholds.candidates(predictions)
+    merits = np.array([judge(problem.thresholds.cut(predictions, threshold)) for threshold in thresholds])
     if np.isinf(merits).all():
         raise FoldwiseError(
             f"{objective.name} is undefined on the inner folds, so no threshold can be chosen."

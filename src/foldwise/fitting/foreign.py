@@ -22,7 +22,8 @@ from foldwise.fitting.instances import OFFERS
 from foldwise.fitting.local_code import observer
 from foldwise.plan.model import Elsewhere, Step
 from foldwise.plan.values import shown
-from foldwise.problems.contract import Abilities, Problem, Target
+from foldwise.problems.contract import Abilities, Target
+from foldwise.problems.parts import Problem
 from foldwise.store import environments
 from foldwise.store.cells import Fit
 
@@ -162,7 +163,7 @@ class Foreign:
             table = table.rename(columns={table.columns[0]: "prediction"}) if table.shape[1] == 1 else table
             if "prediction" not in table:
                 raise FoldwiseError(unknown("column", "prediction", table.columns))
-            return self.problem.from_table(table, self.target)
+            return self.problem.response.from_table(table, self.target)
         except FileNotFoundError:
             raise FoldwiseError("the command wrote nothing to {predictions}.") from None
         except ValueError as error:

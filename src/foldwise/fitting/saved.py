@@ -8,7 +8,7 @@ from sklearn.utils.metaestimators import available_if
 
 from foldwise.fitting.boosters import readable
 from foldwise.problems import problem_named
-from foldwise.problems.contract import Predictions, Target
+from foldwise.problems.contract import Predictions, Query, Target
 
 
 class _Ready(BaseEstimator):
@@ -63,12 +63,17 @@ class Combined(_Ready):
     def _answers(self, X: Any) -> Predictions:
         problem, members = problem_named(self.problem), []
         for model in self.models:
-            asked = (model, X, self.target, len(X))
-            members.append(
-                Predictions(self.target, problem.respond(*asked) | problem.respond_further(*asked))
-            )
-        answers = problem.blend(members, np.array(self.weights)) if self.blended else members[0]
-        return answers if self.threshold is None else problem.cut(answers, self.threshold)
+            query = Query(X, len(X), self.target)
+            arrays = problem.response.predict(model, query) | problem.response.predict_further(model, query)
+            members.append(Predictions(self.target, arrays))
+        answers = members[0]
+        if self.blended:
+            assert problem.blend
+            answers = problem.blend(members, np.array(self.weights))
+        if self.threshold is not None:
+            assert problem.thresholds
+            answers = problem.thresholds.cut(answers, self.threshold)
+        return answers
 
     def predict(self, X: Any) -> np.ndarray:
         predicted = self._answers(X).predicted

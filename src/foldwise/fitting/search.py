@@ -14,7 +14,8 @@ from foldwise.fitting.standardised import RowFeatures, standardised
 from foldwise.fitting.trainer import Part
 from foldwise.fitting.trials import TrialStore
 from foldwise.plan.values import as_cell, shown
-from foldwise.problems.contract import Predictions, Rows, joined
+from foldwise.problems.contract import Predictions, Rows, concatenated
+from foldwise.problems.scoring import Scorecard
 from foldwise.problems.splits import Folds, inner_split
 from foldwise.store.cells import Fit, Trial
 
@@ -70,7 +71,9 @@ class Chooser:
             for part, fit in zip(self._parts, fits, strict=False)
             if not fit.failure
         ]
-        scores = [self.problem.score(self.objective.name, self.objective.metric, p) for p in predictions]
+        scores = [
+            Scorecard(self.problem, p).score(self.objective.name, self.objective.metric) for p in predictions
+        ]
         self.tried.append(Tried(values, fits, predictions, scores or [math.nan] * len(self._parts)))
         defined = [score for score in scores if not math.isnan(score)]
         return self.sign * sum(defined) / len(defined) if defined else math.nan
@@ -118,17 +121,22 @@ class Chooser:
         """Weights by trial."""
         ranked = [i for i in np.argsort(-self.merits, kind="stable").tolist() if self.merits[i] > -math.inf]
         counts = ensemble_counts(
-            self.problem, self.objective, [joined(self.tried[i].predictions) for i in ranked]
+            self.problem, self.objective, [concatenated(self.tried[i].predictions) for i in ranked]
         )
         return {i: float(count / counts.sum()) for i, count in zip(ranked, counts, strict=True) if count}
 
     def blend(self, members: list[Predictions], weights: dict[int, float], as_ensemble: bool) -> Predictions:
-        return self.problem.blend(members, np.array(list(weights.values()))) if as_ensemble else members[0]
+        if not as_ensemble:
+            return members[0]
+        assert self.problem.blend
+        return self.problem.blend(members, np.array(list(weights.values())))
 
     def threshold(self, weights: dict[int, float], as_ensemble: bool) -> float | None:
         if not self.pipeline.threshold:
             return None
-        validation = self.blend([joined(self.tried[i].predictions) for i in weights], weights, as_ensemble)
+        validation = self.blend(
+            [concatenated(self.tried[i].predictions) for i in weights], weights, as_ensemble
+        )
         return best_threshold(self.problem, self.pipeline.threshold, validation)
 
     def chosen(self) -> dict[str, str | int | float]:
@@ -153,7 +161,8 @@ def _on_test_rows(chooser: Chooser, part: Part, weights: dict[int, float], as_en
     )
     tuned = {"ensemble_size": len(members)} if as_ensemble else chooser.chosen()
     if (threshold := chooser.threshold(weights, as_ensemble)) is not None:
-        answers, tuned = chooser.problem.cut(answers, threshold), {**tuned, "threshold": threshold}
+        assert chooser.problem.thresholds
+        answers, tuned = chooser.problem.thresholds.cut(answers, threshold), {**tuned, "threshold": threshold}
     return replace(
         members[0],
         arrays=answers.arrays,
@@ -171,7 +180,7 @@ def _test_score(chooser: Chooser, part: Part, trial: int, features: RowFeatures)
     return (
         math.nan
         if fit.failure
-        else chooser.problem.score(chooser.objective.name, chooser.objective.metric, predictions)
+        else Scorecard(chooser.problem, predictions).score(chooser.objective.name, chooser.objective.metric)
     )
 
 

@@ -13,7 +13,8 @@ from foldwise.fitting.foreign import Foreign
 from foldwise.fitting.instances import booster_of
 from foldwise.plan.model import METHOD_STEP, Pipeline, Step, with_values
 from foldwise.problems.class_numbers import NumberedClasses
-from foldwise.problems.contract import Arrays, Problem, Rows
+from foldwise.problems.contract import Arrays, Query, Rows
+from foldwise.problems.parts import Problem
 from foldwise.problems.splits import Folds, inner_split
 from foldwise.store.cells import Fit, Sweep
 
@@ -73,7 +74,7 @@ class Trainer:
 
     def train(self, values: dict[str, Any], train: Rows, held: list[Rows], key: str) -> Trained:
         pipeline, problem = self.pipeline, self.problem
-        steps = [problem.step_parameters(step, train.target) for step in with_values(pipeline.steps, values)]
+        steps = [problem.training.filled(step, train.target) for step in with_values(pipeline.steps, values)]
         if split := stopping_split(pipeline, self.outer):
             kept, aside = Folds(train, split, problem, pipeline.seed).partition(0, 0)
             train, held, key = train.take(kept), [*held, train.take(aside)], f"{key}, less {split.holdout}"
@@ -93,11 +94,11 @@ class Trainer:
                     )
                 X, *others = (boosters.readable(part, libraries) for part in (features.X, *features.held))
                 features = replace(features, X=X, held=others)
-            adapted = problem.adapted(method, train.target)
+            adapted = problem.training.adapted(method, train.target)
             options = {} if train.weights is None else {"sample_weight": train.weights.copy()}
             options |= self._stopping(method, adapted, features, held[-1]) if split else {}
             started = time.perf_counter()
-            answering = problem.train(
+            answering = problem.training.fit(
                 adapted, features.X, features.y, options, not (self.outer or self.for_new_rows)
             )
             seconds = time.perf_counter() - started
@@ -117,20 +118,24 @@ class Trainer:
     def fit(self, values: dict[str, Any], part: Part) -> Fit:
         """Its arrays are the method's answers alone."""
         trained = self.train(values, part.train, [part.test], part.key)
-        about, asked = (
-            trained.about,
-            (trained.method, trained.features.held[0], part.train.target, len(part.test)),
-        )
+        about, method = trained.about, trained.method
+        query = Query(trained.features.held[0], len(part.test), part.train.target)
         with build.collecting_warnings() as warnings:
             started = time.perf_counter()
-            arrays = self.problem.respond(*asked)
+            arrays = self.problem.response.predict(method, query)
             seconds = time.perf_counter() - started
-            sweep, candidates = self.problem.offered(*asked)
-            arrays |= self.problem.respond_further(*asked) | candidates
+            sweep, swept = None, {}
+            if self.problem.encode_sweep and hasattr(method, "predict_candidates"):
+                answer = method.predict_candidates(query.X)
+                swept_values = [build.plain(value) for value in answer["values"]]
+                scores = [build.plain(score) for score in answer["scores"]]
+                sweep = Sweep(answer["parameter"], answer["criterion"], swept_values, scores)
+                swept = {"candidates": self.problem.encode_sweep(answer, query)}
+            arrays |= self.problem.response.predict_further(method, query) | swept
         about = replace(
             about,
             arrays=arrays,
-            candidates=Sweep(**sweep) if sweep else None,
+            candidates=sweep,
             warnings=about.warnings + warnings,
         )
         if trained.foreign:
@@ -141,5 +146,5 @@ class Trainer:
         """What is known about the test rows without a fit."""
         test = part.test
         found = {"rows": part.numbers.astype("<i4")}
-        found |= {} if test.y is None else {"truth": self.problem.truth(test.y)}
+        found |= {} if test.y is None else {"truth": test.y.astype(self.problem.target.stored_as)}
         return found | ({} if test.weights is None else {"weights": test.weights.astype("<f8")})

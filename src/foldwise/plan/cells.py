@@ -49,7 +49,7 @@ class Evaluation:
 
     @property
     def label(self) -> str:
-        levels = [f"{axis}={value:g}" for axis, value in vars(self.level).items() if value is not None]
+        levels = [f"{axis}={value:g}" for axis, value in self.level.values]
         return " / ".join([*self.names, *levels])
 
     def path(self, fold: Fold) -> str:

@@ -7,44 +7,14 @@ from foldwise import catalogue
 from foldwise.checked import parse
 from foldwise.config import schema
 from foldwise.config.schema import TIMES, Config, MethodEntry, Metric, PreprocessingEntry
-from foldwise.data.spec import TargetKind
 from foldwise.errors import FoldwiseError, unknown
 from foldwise.plan.model import Step, step_names
 from foldwise.plan.values import grid_points, storable
+from foldwise.problems.declarations import TIME_METRICS, Declaration, declarations
 
 
 class AlreadyReported(FoldwiseError):
     """The entry has a fault of its own, which is in the list of problems."""
-
-
-@dataclass(frozen=True)
-class ProblemEntry:
-    """An entry of the catalogue's problems.yaml."""
-
-    name: str
-    target: TargetKind
-    default_metrics: list[str]
-    metrics: list[str]
-    needs: list[str]
-    offers: list[str]
-    optional_target: bool = False
-    optional_cv: bool = False
-    own_metrics_have_units: bool = False
-    methods: dict[str, Any] = field(default_factory=lambda: catalogue.load("methods")["methods"])
-    collections: dict[str, list[str]] = field(
-        default_factory=lambda: catalogue.load("methods")["collections"]
-    )
-
-    def require(self, feature: str) -> None:
-        if feature not in self.offers:
-            others = " or ".join(
-                f"`problem: {p.name}`" for p in problem_entries().values() if feature in p.offers
-            )
-            raise FoldwiseError(f"`{feature}` has no meaning in {self.name}. It is for {others}.")
-
-
-def problem_entries() -> dict[str, ProblemEntry]:
-    return {name: ProblemEntry(name, **entry) for name, entry in catalogue.load("problems").items()}
 
 
 @dataclass(frozen=True)
@@ -115,8 +85,8 @@ class Definitions:
         return entries[name]
 
     @staticmethod
-    def _stray(kind: str, name: str, problem: ProblemEntry, known: list[str]) -> FoldwiseError:
-        for other in problem_entries().values():
+    def _stray(kind: str, name: str, problem: Declaration, known: list[str]) -> FoldwiseError:
+        for other in declarations().values():
             if name in getattr(other, f"{kind}s"):
                 return FoldwiseError(
                     f"the {kind} {name!r} is for {other.name}, not {problem.name}. "
@@ -124,7 +94,7 @@ class Definitions:
                 )
         return FoldwiseError(unknown(kind, name, known))
 
-    def metric(self, name: str, problem: ProblemEntry) -> Metric:
+    def metric(self, name: str, problem: Declaration) -> Metric:
         if name in self._metrics:
             metric: Metric = self._own(self._metrics, name)
             if metric.needs not in problem.needs:
@@ -135,7 +105,7 @@ class Definitions:
             return metric.model_copy(update={"units": units})
         if name not in (*problem.metrics, *TIMES):
             raise self._stray("metric", name, problem, [*problem.metrics, *TIMES, *self._metrics])
-        return Metric(**catalogue.load("metrics")[name])
+        return Metric(**(TIME_METRICS | problem.metrics)[name])
 
     def _listed(self, steps: list[schema.Step], within: tuple[str, ...] = ()) -> _Listed:
         found = _Listed([], [], [])
@@ -168,7 +138,7 @@ class Definitions:
         """Those that a name stands for: a grid's, or one."""
         return _variants(name, self._named(name), {})
 
-    def methods(self, name: str, problem: ProblemEntry) -> dict[str, tuple[MethodEntry, Variant]]:
+    def methods(self, name: str, problem: Declaration) -> dict[str, tuple[MethodEntry, Variant]]:
         """Those that a name stands for: a collection's, a grid's, or one. A variant's steps come `before`."""
         if name in self._methods:
             entry: MethodEntry = self._own(self._methods, name)

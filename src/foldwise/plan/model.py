@@ -1,11 +1,16 @@
 """A study with every name resolved. Its data has not been read yet."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from pydantic import GetCoreSchemaHandler
+from pydantic_core import CoreSchema, core_schema
+
+from foldwise.axes import AXIS_NAMES, ROW_AXES, SEED_AXIS
 from foldwise.config.origin import Origin
 from foldwise.config.published import Published
 from foldwise.config.schema import Compare, EarlyStopping, Limits, Metric, Range, Style, Subset, Tracking
@@ -102,15 +107,41 @@ class Resampling:
 
 @dataclass(frozen=True)
 class Level:
-    """One value of each axis that a study varies."""
+    """One value of each axis that a study varies. As JSON it maps every axis to its value, or to null."""
 
-    train_size: float | None = None
-    model_seed: int | None = None
-    label_noise: float | None = None
-    imbalance_ratio: float | None = None
+    values: tuple[tuple[str, float], ...] = ()  # by axis, in the order of the table of axes
 
-    def on(self, axes: list[str]) -> dict[str, Any]:
-        return {axis: getattr(self, axis) for axis in axes}
+    @classmethod
+    def of(cls, values: Mapping[str, float | None]) -> "Level":
+        """The level with these values by axis. None leaves an axis as in the plain study."""
+        return cls(tuple((axis, value) for axis in AXIS_NAMES if (value := values.get(axis)) is not None))
+
+    def value(self, axis: str) -> float | None:
+        return dict(self.values).get(axis)
+
+    def on(self, axes: list[str]) -> dict[str, float | None]:
+        """The value of each of these axes."""
+        return {axis: self.value(axis) for axis in axes}
+
+    def at(self, axis: str, value: float | None) -> "Level":
+        """The level that differs from this one only in having that value on that axis."""
+        return Level.of({**dict(self.values), axis: value})
+
+    @property
+    def model_seed(self) -> int | None:
+        seed = self.value(SEED_AXIS)
+        return None if seed is None else int(seed)
+
+    @property
+    def without_seed(self) -> "Level":
+        """The part of the level that decides the training rows."""
+        return self.at(SEED_AXIS, None)
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, _: type, handler: GetCoreSchemaHandler) -> CoreSchema:
+        by_axis = handler.generate_schema(dict[str, int | float | None])
+        dumping = core_schema.plain_serializer_function_ser_schema(lambda level: level.on(AXIS_NAMES))
+        return core_schema.no_info_after_validator_function(cls.of, by_axis, serialization=dumping)
 
 
 @dataclass(frozen=True)
@@ -319,15 +350,16 @@ class Study:
     def environments(self) -> list[str]:
         return sorted({p.environment for p in self.used_pipelines if p.environment})
 
+    def values_of(self, axis: str) -> list[float | None]:
+        """The distinct values that the levels have on an axis, in the config's order."""
+        return list(dict.fromkeys(level.value(axis) for level in self.levels))
+
     @property
     def main_levels(self) -> list[Level]:
-        """Those that the main comparison is made at: the nearest to the plain study, under every seed."""
-
-        def distance(level: Level) -> tuple[float, ...]:
-            return -(level.train_size or 1), level.label_noise or 0, level.imbalance_ratio or 0
-
-        nearest = min(map(distance, self.levels))
-        return [level for level in self.levels if distance(level) == nearest]
+        """The levels of the main comparison: the nearest to the plain study, under every seed."""
+        nearest = {name: min(self.values_of(name), key=axis.distance) for name, axis in ROW_AXES.items()}
+        main = Level.of(nearest)
+        return [main.at(SEED_AXIS, seed) for seed in self.values_of(SEED_AXIS)]
 
     @cached_property
     def code(self) -> Code:
@@ -338,14 +370,14 @@ class Study:
 
 @dataclass(frozen=True)
 class ResolvedConfig:
-    """`problems` were found without reading data or importing estimators; the check adds the rest."""
+    """`mistakes` were found without reading data or importing estimators; the check adds the rest."""
 
     origin: Origin
     studies: list[Study]
     tracking: Tracking
     batch_size: int | None
     features_mb: int
-    problems: list[str]
+    mistakes: list[str]
     warnings: list[str]
 
     @cached_property

@@ -11,9 +11,10 @@ from foldwise.config.split import Split
 from foldwise.errors import FoldwiseError
 from foldwise.files import digest
 from foldwise.plan.code import code_behind
-from foldwise.plan.definitions import ProblemEntry, Variant
+from foldwise.plan.definitions import Variant
 from foldwise.plan.model import Elsewhere, Objective, Pipeline, Search, with_values
 from foldwise.plan.values import dotted_paths, storable
+from foldwise.problems.declarations import Declaration
 
 MAX_TRIALS = 10_000
 DEFAULT_TRIALS = 30
@@ -48,7 +49,7 @@ def _elsewhere(entry: MethodEntry) -> Elsewhere | None:
 class Assembler:
     """Holds what all pipelines of a study share."""
 
-    problem: ProblemEntry
+    problem: Declaration
     seed: int
     budget: Budget | None
     first_metric: str

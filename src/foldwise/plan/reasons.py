@@ -1,10 +1,10 @@
 """Say in words why cells will run, by comparing a study with the one that was last scored."""
 
 from collections.abc import Iterator
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from foldwise.axes import AXIS_NAMES
 from foldwise.plan.cells import Cell, Plan
 from foldwise.plan.model import Pipeline, Resampling
 from foldwise.plan.revisions import revisions
@@ -90,8 +90,8 @@ def why(cell: Cell, old: Plan | None, present: Present) -> str:
         return f"{pipeline.method}: {', '.join(changes)}"
     if pipeline.inner and table.positive != evaluation.positive:
         return f"{name}: the positive class changed, and {pipeline.method} chooses on inner folds"
-    for axis, value in asdict(evaluation.level).items():
-        if value not in {getattr(level, axis) for level in old.study.levels}:
+    for axis, value in evaluation.level.on(AXIS_NAMES).items():
+        if value not in old.study.values_of(axis):
             return f"{axis} {shown(value)}: new level"
     if earlier.split and resampling.split and cell.fold.repeat >= earlier.split.repeats:
         return f"repeats {earlier.split.repeats} -> {resampling.split.repeats}"

@@ -9,6 +9,7 @@ from itertools import product
 from pathlib import Path
 
 from foldwise import catalogue
+from foldwise.axes import ROW_AXES
 from foldwise.checked import parse
 from foldwise.config.origin import Origin
 from foldwise.config.published import Published
@@ -28,11 +29,12 @@ from foldwise.data.spec import OFFICIAL_FOLDS
 from foldwise.errors import FoldwiseError, raise_all, unknown
 from foldwise.files import path_name
 from foldwise.plan.code import code_behind, use_working_folder
-from foldwise.plan.definitions import AlreadyReported, Definitions, ProblemEntry, Variant, problem_entries
+from foldwise.plan.definitions import AlreadyReported, Definitions, Variant
 from foldwise.plan.model import Dataset, Level, Pipeline, Resampling, ResolvedConfig, Study
 from foldwise.plan.pipelines import Assembler
 from foldwise.plan.selection import Members
 from foldwise.plan.sources import catalogue_datasets, own_datasets
+from foldwise.problems.declarations import Declaration, declarations, problem_for
 
 MAX_CELLS = 2_000_000
 _KINDS_OF_SPLIT = {"folds", "holdout", "predefined"}
@@ -57,7 +59,7 @@ def _resampling(dataset: Dataset, split: Split | None, own_split: bool, seed: in
 class _Resolver:
     """Resolves one study. It goes on past a fault, so that all of them can be listed at once."""
 
-    def __init__(self, shared: "_Shared", name: str, entry: StudyEntry, problem: ProblemEntry) -> None:
+    def __init__(self, shared: "_Shared", name: str, entry: StudyEntry, problem: Declaration) -> None:
         self.shared, self.name, self.entry, self.problem = shared, name, entry, problem
         self.problems, self.definitions, self.where = shared.problems, shared.definitions, f"studies.{name}"
         self.seed = shared.config.seed if entry.seed is None else entry.seed
@@ -88,7 +90,7 @@ class _Resolver:
 
     def for_problem(self, dataset: Dataset, built_in: bool, needs_target: bool) -> Dataset:
         if built_in and dataset.target_kind != self.problem.target:
-            fitting = next(p.name for p in problem_entries().values() if p.target == dataset.target_kind)
+            fitting = problem_for(dataset.target_kind)
             raise FoldwiseError(
                 f"the target of {dataset.name!r} holds {dataset.target_kind}. Set `problem: {fitting}` in "
                 "the study."
@@ -175,8 +177,11 @@ class _Resolver:
         listed = {axis: list(dict.fromkeys(values)) for axis, values in self.entry.vary if values}
         for axis in listed:
             with self.noting("vary"):
-                self.problem.require(axis)
-                if axis != "model_seed" and any(resampling.split is None for resampling in resamplings):
+                if axis in ROW_AXES and ROW_AXES[axis].needs_classes and self.problem.target != "labels":
+                    raise self.problem.refusal(
+                        axis, [p for p in declarations().values() if p.target == "labels"]
+                    )
+                if axis in ROW_AXES and any(resampling.split is None for resampling in resamplings):
                     raise FoldwiseError(f"`{axis}` changes training rows and no test rows, so it needs `cv`.")
         if math.prod(map(len, listed.values())) > MAX_CELLS:
             raise_all(
@@ -186,7 +191,7 @@ class _Resolver:
                 ]
             )
         return list(listed), [
-            Level(**dict(zip(listed, point, strict=True))) for point in product(*listed.values())
+            Level.of(dict(zip(listed, point, strict=True))) for point in product(*listed.values())
         ]
 
     def metrics(self) -> dict[str, Metric]:
@@ -213,7 +218,10 @@ class _Resolver:
             metric.needs != "features" and name not in TIMES for name, metric in judging.items()
         )
         resamplings = self.resamplings(
-            needs_target or bool(entry.vary.label_noise or entry.vary.imbalance_ratio)
+            needs_target
+            or any(
+                values and name in ROW_AXES and ROW_AXES[name].needs_classes for name, values in entry.vary
+            )
         )
         axes, levels = self.levels(resamplings)
         n_cells = len(pipelines) * len(levels) * sum(resampling.expected_folds for resampling in resamplings)
@@ -279,11 +287,9 @@ class _Shared:
         return self._own[name, seed]
 
     def study(self, name: str, entry: StudyEntry) -> Study | None:
-        if problem := problem_entries().get(entry.problem):
+        if problem := declarations().get(entry.problem):
             return _Resolver(self, name, entry, problem).study()
-        self.problems.append(
-            f"studies.{name}.problem: {unknown('problem', entry.problem, problem_entries())}"
-        )
+        self.problems.append(f"studies.{name}.problem: {unknown('problem', entry.problem, declarations())}")
         return None
 
 

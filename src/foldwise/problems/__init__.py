@@ -1,11 +1,12 @@
-"""The kinds of problem. A new one is a module here, and an entry in the catalogue's problems.yaml."""
+"""The kinds of problem. A new one is one module here, with a `DECLARATION` and a `PROBLEM`."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from foldwise.problems.contract import Problem
+    from foldwise.problems.parts import Problem
 
 
 def problem_named(name: str) -> "Problem":
+    """The problem of the module with this name. Unlike its declaration, it needs NumPy and pandas."""
     return import_module(f"{__name__}.{name}").PROBLEM

@@ -1,10 +1,8 @@
-"""Predict each row's class."""
+"""Predict each row's class. The larger parts are in the files beside this one that start with its name."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,265 +10,188 @@ import pandas as pd
 from foldwise.config.schema import Metric
 from foldwise.data.facts import TargetFacts
 from foldwise.data.names import find
-from foldwise.errors import FoldwiseError, listing
-from foldwise.problems.classification_metrics import METRICS, Judged
-from foldwise.problems.contract import Arrays, Partition, Predictions, Problem, Rows, Target, one_per_row
-from foldwise.problems.labels import audit_labels, class_counts, finish_labels, regression_hint
+from foldwise.errors import FoldwiseError
+from foldwise.problems.classification_confusions import CONFUSIONS
+from foldwise.problems.classification_metrics import METRICS, Tally, class_response
+from foldwise.problems.classification_response import (
+    ClassResponse,
+    blend_classes,
+    candidate_thresholds,
+    cut_at,
+    encode_sweep,
+)
+from foldwise.problems.contract import Partition, Predictions, Rows, Target, TargetOptions
+from foldwise.problems.declarations import read_declaration
+from foldwise.problems.labels import Labels, class_counts, regression_hint
+from foldwise.problems.parts import MetricCall, Metrics, Problem, Scorer, SplitRules, Thresholds, Training
+from foldwise.protocols import Method
+from foldwise.words import counted
 
-MOST_THRESHOLDS = 200
-_RESPONSES = {"decisions": "decision_function", "probabilities": "predict_proba"}
+DECLARATION = {
+    "position": 1,
+    "target": "labels",
+    "estimator_types": ["classifier"],
+    "catalogue": "methods",
+    "offers": ["threshold", "ensemble", "time", "weights", "select", "early_stopping", "pooled"],
+    "diagnostics": {"confusions": ["confusion"]},
+    "needs": ["labels", "scores", "probabilities"],
+    "default_metrics": ["balanced_accuracy", "accuracy", "f1"],
+    "metrics": {
+        "accuracy": {"title": "accuracy", "direction": "higher", "best": 1, "rope": 0.01},
+        "balanced_accuracy": {"title": "balanced accuracy", "direction": "higher", "best": 1, "rope": 0.01},
+        "f1": {"title": "F1", "direction": "higher", "best": 1, "rope": 0.01},
+        "g_mean": {"title": "G-mean", "direction": "higher", "best": 1, "rope": 0.01},
+        "precision": {"title": "precision", "direction": "higher", "best": 1, "rope": 0.01},
+        "recall": {"title": "recall", "direction": "higher", "best": 1, "rope": 0.01},
+        "specificity": {"title": "specificity", "direction": "higher", "best": 1, "rope": 0.01},
+        "mcc": {"title": "MCC", "direction": "higher", "best": 1, "rope": 0.01},
+        "kappa": {"title": "kappa", "direction": "higher", "best": 1, "rope": 0.01},
+        "roc_auc": {"title": "ROC AUC", "direction": "higher", "needs": "scores", "best": 1, "rope": 0.01},
+        "average_precision": {
+            "title": "average precision",
+            "direction": "higher",
+            "needs": "scores",
+            "best": 1,
+            "rope": 0.01,
+        },
+        "log_loss": {
+            "title": "log loss",
+            "direction": "lower",
+            "needs": "probabilities",
+            "best": 0,
+            "rope": 0.01,
+        },
+        "brier": {
+            "title": "Brier score",
+            "direction": "lower",
+            "needs": "probabilities",
+            "best": 0,
+            "rope": 0.005,
+        },
+    },
+}
 
 
-def positive_class(positive: str | None, counts: Mapping[str, int]) -> str | None:
-    """The declared class; else the rarer of two (the later on a tie); else None."""
-    if positive is not None:
-        return find("positive class", positive, list(counts))
-    return min(reversed(list(counts)), key=counts.__getitem__) if len(counts) == 2 else None
-
-
-def _codes(labels: Any, classes: np.ndarray, n_rows: int) -> np.ndarray:
-    code_of = {label: code for code, label in enumerate(classes.tolist())}
-    try:
-        return np.array([code_of[label] for label in one_per_row(labels, n_rows).tolist()], dtype="<i2")
-    except KeyError as stray:
-        raise FoldwiseError(
-            f"predict gave {stray}, which is not one of the classes {classes.tolist()}."
-        ) from None
-
-
-def _deciders(method: Any) -> Iterator[Any]:
-    """A fitted method, and the estimators inside it whose decision values it hands on."""
-    yield method
-    own = getattr(method, "__dict__", {})
-    if "final_estimator_" in own:
-        inner = [own["final_estimator_"]]
-    elif isinstance(own.get("steps"), list):
-        inner = [own["steps"][-1][-1]]
-    else:
-        inner = [own.get("best_estimator_"), own.get("estimator_")]
-        inner += own["estimators_"] if isinstance(own.get("estimators_"), list) else []
-    for estimator in inner:
-        if hasattr(estimator, "decision_function"):
-            yield from _deciders(estimator)
-
-
-@contextmanager
-def _one_column_per_class(method: Any) -> Iterator[None]:
-    """Three classes make three pairs, so the shape of one-against-one values would not give them away."""
-    pairwise = [part for part in _deciders(method) if getattr(part, "decision_function_shape", "") == "ovo"]
-    for part in pairwise:
-        part.decision_function_shape = "ovr"
-    try:
-        yield
-    finally:
-        for part in pairwise:
-            part.decision_function_shape = "ovo"
-
-
-def _per_class(method: Any, response: str, X: Any, classes: np.ndarray, n_rows: int) -> np.ndarray | None:
-    """A response as rows x classes, in our order of classes; None if it has no such form."""
-    if not hasattr(method, response):
+def _positive_position(declared: str | None, counts: dict[str, int]) -> int | None:
+    """The position of the declared class; else of the rarer of two (the later on a tie); else None."""
+    names = list(counts)
+    if declared is not None:
+        return names.index(find("positive class", declared, names))
+    if len(names) != 2:
         return None
-    if response == "predict_proba":
-        values = np.asarray(method.predict_proba(X), dtype="<f8")
-    else:
-        with _one_column_per_class(method):
-            values = np.asarray(method.decision_function(X), dtype="<f8")
-        if values.shape in ((n_rows,), (n_rows, 1)):
-            values = np.column_stack([-values, values])
-    known = getattr(method, "classes_", classes)
-    if values.shape != (n_rows, len(known)):
-        return None
-    aligned = np.full((n_rows, len(classes)), 0.0 if response == "predict_proba" else -np.inf)
-    aligned[:, _codes(known, classes, len(known))] = values
-    return aligned
+    first, second = counts.values()
+    return 0 if first < second else 1
 
 
-def _sizes(rows: Rows) -> tuple[np.ndarray, list[str]]:
-    assert rows.y is not None
-    sizes = np.bincount(rows.y, minlength=len(rows.target.classes))
-    return sizes, [
-        f"the class {str(label)!r} has {size} row{'s' * (size != 1)}"
-        for label, size in zip(rows.target.classes, sizes.tolist(), strict=True)
-    ]
+class Classes(Labels):
+    """Labels, of which one may be the positive class."""
+
+    def encode(self, y: pd.Series | None, options: TargetOptions) -> tuple[np.ndarray | None, Target]:
+        codes, target = super().encode(y, options)
+        return codes, replace(target, positive=_positive_position(options.positive, class_counts(y)))
+
+    def describe(self, facts: TargetFacts | None, positive: int | None) -> dict[str, str]:
+        assert facts
+        if positive is None:
+            return {"positive class": "none (macro averages)"}
+        return {"positive class": list(facts.classes)[positive]}
 
 
-def _lean(predictions: Predictions) -> np.ndarray:
-    """How much each row leans to the positive class: its probability, or else its decision value."""
-    arrays = predictions.arrays
-    return arrays["probabilities" if "probabilities" in arrays else "decisions"][
-        :, predictions.target.positive
-    ]
+def _class_sizes(rows: Rows, numbers: np.ndarray | slice = slice(None)) -> np.ndarray:
+    """How many rows each class has: in all, or among those with these numbers."""
+    return np.bincount(rows.strata[numbers], minlength=len(rows.target.classes))
 
 
-class Classification(Problem):
-    name = "classification"
-    stratified = True
-    difficulties = ("rows", "imbalance ratio")
-    diagnostic_columns = {"confusions": ["true", "predicted", "count"]}
-    finish_target = staticmethod(finish_labels)
-    audit_target = staticmethod(audit_labels)
+def _size_in_words(rows: Rows, position: int | np.integer) -> str:
+    size = int(_class_sizes(rows)[position])
+    return f"the class {rows.target.class_names[position]!r} has {counted(size, 'row')}"
 
-    def encode(self, y: pd.Series | None, positive: str | None, n_clusters: int | None) -> tuple[Any, Target]:
-        codes, classes = pd.factorize(y, sort=True)
-        counts = class_counts(y)
-        label = positive_class(positive, counts)
-        return codes, Target(np.asarray(classes), None if label is None else list(counts).index(label))
+
+class EveryClassTrained(SplitRules):
+    """Each training fold must hold every class."""
 
     def check_size(self, rows: Rows, n_folds: int | None, described: str) -> None:
-        sizes, named = _sizes(rows)
+        sizes = _class_sizes(rows)
         if sizes.min() < 2 or sizes.max() < (n_folds or 0):
-            hint = regression_hint(list(map(str, rows.target.classes)))
-            raise FoldwiseError(
-                f"{named[sizes.argmin()]}, too few for {described}.{hint or ' Use `merge` or fewer folds.'}"
-            )
+            hint = regression_hint(rows.target.class_names) or " Use `merge` or fewer folds."
+            raise FoldwiseError(f"{_size_in_words(rows, sizes.argmin())}, too few for {described}.{hint}")
 
-    def check_inner(self, rows: Rows, n_folds: int, described: str) -> None:
-        sizes, named = _sizes(rows)
+    def check_inner(self, rows: Rows, described: str) -> None:
+        sizes = _class_sizes(rows)
         if sizes.min() < 2:
-            raise FoldwiseError(f"{named[sizes.argmin()]}, too few for {described}.")
+            raise FoldwiseError(f"{_size_in_words(rows, sizes.argmin())}, too few for {described}.")
 
     def check_partitions(self, rows: Rows, partitions: Iterable[Partition], described: str) -> list[str]:
-        assert rows.y is not None
-        sizes, named = _sizes(rows)
-        untested = np.zeros(len(sizes), dtype=bool)
-        for partition in partitions:
-            trained, tested = (np.bincount(rows.y[part], minlength=len(sizes)) for part in partition)
+        untested = np.zeros(len(rows.target.classes), dtype=bool)
+        for train, test in partitions:
+            trained = _class_sizes(rows, train)
             if not trained.all():
-                hint = regression_hint(list(map(str, rows.target.classes)))
-                raise FoldwiseError(
-                    f"{named[trained.argmin()]}, and under {described} a training fold has none.{hint}"
-                )
-            untested |= tested == 0
-        return [
-            f"{named[code]}, so some test folds lack it; a metric that needs it is undefined there"
-            for code in np.flatnonzero(untested)
-        ]
+                lacking = _size_in_words(rows, trained.argmin())
+                hint = regression_hint(rows.target.class_names)
+                raise FoldwiseError(f"{lacking}, and under {described} a training fold has none.{hint}")
+            untested |= _class_sizes(rows, test) == 0
+        consequence = "so some test folds lack it; a metric that needs it is undefined there"
+        return [f"{_size_in_words(rows, position)}, {consequence}" for position in np.flatnonzero(untested)]
 
-    def respond(self, method: Any, X: Any, target: Target, n_rows: int) -> Arrays:
-        return {"predicted": _codes(method.predict(X), target.classes, n_rows)}
 
-    def respond_further(self, method: Any, X: Any, target: Target, n_rows: int) -> Arrays:
-        found = {
-            name: _per_class(method, asked, X, target.classes, n_rows) for name, asked in _RESPONSES.items()
-        }
-        return {name: values for name, values in found.items() if values is not None}
+class OnTheFilesLabels(Training):
+    """A classifier is given the labels as the file has them, or a wrapper if it cannot take those."""
 
-    def offered(
-        self, method: Any, X: Any, target: Target, n_rows: int
-    ) -> tuple[dict[str, Any] | None, Arrays]:
-        if not hasattr(method, "predict_candidates"):
-            return None, {}
-        offer = method.predict_candidates(X)
-        about = {key: offer[key] for key in ("parameter", "criterion")}
-        about |= {
-            key: [v.item() if isinstance(v, np.generic) else v for v in offer[key]]
-            for key in ("values", "scores")
-        }
-        return about, {
-            "candidates": np.array(
-                [_codes(labels, target.classes, n_rows) for labels in offer["predictions"]]
-            )
-        }
-
-    def from_table(self, table: pd.DataFrame, target: Target) -> dict[str, Any]:
-        names = list(map(str, target.classes))
-        said = table["prediction"].astype("category").cat
-        labels = target.classes[[names.index(find("class", label, names)) for label in said.categories]]
-        answers = {"predict": labels[said.codes], "classes_": target.classes}
-        for prefix, response in (("probability", "predict_proba"), ("decision", "decision_function")):
-            columns = [f"{prefix}[{name}]" for name in names]
-            if given := [column for column in table if column.startswith(f"{prefix}[")]:
-                if set(given) != set(columns):
-                    raise FoldwiseError(f"it has the columns {listing(given)}, and needs {listing(columns)}.")
-                answers[response] = table[columns].to_numpy(float)
-        return answers
-
-    def adapted(self, method: Any, target: Target) -> Any:
+    def adapted(self, method: Method, target: Target) -> Method:
         # Not at the top: whatever only reads results is spared scikit-learn.
         from foldwise.problems.class_numbers import with_class_weights_by_label
 
         return with_class_weights_by_label(method, target.classes)
 
-    def measure(self, names: list[str], predictions: Predictions) -> Iterator[Callable[[], float]]:
-        judged = Judged(predictions)
-        return (partial(METRICS[name], judged) for name in names)
 
-    def metric_arguments(
-        self, metric: Metric, takes: Iterable[str], p: Predictions
-    ) -> tuple[Any, Any, dict[str, Any]]:
+class ClassificationMetrics(Metrics):
+    @property
+    def names(self) -> Collection[str]:
+        return METRICS.keys()
+
+    def scorers(self, predictions: Predictions) -> dict[str, Scorer]:
+        tally = Tally(predictions)
+        return {name: partial(function, tally) for name, function in METRICS.items()}
+
+    def call(self, metric: Metric, parameters: Collection[str], predictions: Predictions) -> MetricCall:
         """The file's labels. With two classes, the response is that of the class that the function judges."""
-        classes, options = p.target.classes, dict(metric.params)
+        target = predictions.target
+        classes = target.classes
         binary = len(classes) == 2
+        options = dict(metric.params)
         averaged_labels = metric.needs == "labels" and options.get("average", "binary") != "binary"
-        if binary and "pos_label" in takes and not averaged_labels:
-            names = list(map(str, classes))
-            given = options.get("pos_label")
-            position = p.target.positive if given is None else names.index(find("pos_label", given, names))
+        if binary and "pos_label" in parameters and not averaged_labels:
+            position = target.positive
+            if options.get("pos_label") is not None:
+                names = target.class_names
+                position = names.index(find("pos_label", options["pos_label"], names))
             options["pos_label"] = classes[position]
+        truth = classes[predictions.truth]
         if metric.needs == "labels":
-            return classes[p.arrays["truth"]], classes[p.predicted], options
-        response = Judged(p).response(metric.needs)
+            return MetricCall(truth, classes[predictions.predicted], options)
+        response = class_response(predictions, metric.needs)
         if binary:
-            response = response[:, classes.tolist().index(options.get("pos_label", classes[1]))]
-        return classes[p.arrays["truth"]], response.copy(), options
+            judged = options.get("pos_label", classes[1])
+            response = response[:, classes.tolist().index(judged)]
+        return MetricCall(truth, response.copy(), options)
 
     def is_undefined(self, error: Exception, predictions: Predictions) -> bool:
-        return isinstance(error, ValueError) and not Judged(predictions).confusion.any(axis=1).all()
-
-    def blend(self, members: list[Predictions], weights: np.ndarray) -> Predictions:
-        """The mean of the probabilities; without them, of the decision values; without those, a vote."""
-        first = members[0]
-        kept = {name: values for name, values in first.arrays.items() if name not in _RESPONSES}
-        name = next((n for n in ("probabilities", "decisions") if all(n in m.arrays for m in members)), None)
-        votes = np.eye(len(first.target.classes))
-        parts = [member.arrays[name] if name else votes[member.predicted] for member in members]
-        mean: Any = sum(weight * part for weight, part in zip(weights / weights.sum(), parts, strict=True))
-        predicted = first.predicted if len(members) == 1 else np.argmax(mean, axis=1).astype("<i2")
-        return replace(first, arrays=kept | {"predicted": predicted} | ({name: mean} if name else {}))
-
-    def thresholds(self, predictions: Predictions) -> np.ndarray:
-        lean = _lean(predictions)
-        levels = np.unique(lean)
-        if len(levels) > MOST_THRESHOLDS:
-            # Each class gets half of them, since a rare class's few rows matter as much as the rest.
-            shares = np.linspace(0, 1, MOST_THRESHOLDS // 2)
-            own = [lean[predictions.arrays["truth"] == code] for code in (0, 1)]
-            chosen = np.concatenate([np.quantile(part, shares, method="lower") for part in own if len(part)])
-            above = np.unique(np.searchsorted(levels, chosen).clip(1))
-        else:
-            above = np.arange(1, len(levels))
-        return (levels[above - 1] + levels[above]) / 2 if len(above) else levels
-
-    def cut(self, predictions: Predictions, threshold: float) -> Predictions:
-        positive = predictions.target.positive
-        assert positive is not None
-        predicted = np.where(_lean(predictions) >= threshold, positive, 1 - positive)
-        return predictions.with_arrays({"predicted": predicted.astype("<i2")})
-
-    def audit_columns(self, target: TargetFacts | None, positive: int | None) -> dict[str, str]:
-        assert target
-        return {
-            "positive class": "none (macro averages)" if positive is None else list(target.classes)[positive]
-        }
-
-    def columns(self, predictions: Predictions) -> dict[str, np.ndarray]:
-        classes, arrays = predictions.target.classes, predictions.arrays
-        found = {"y_true": classes[arrays["truth"]], "y_pred": classes[predictions.predicted]}
-        for prefix, name in (("decision", "decisions"), ("probability", "probabilities")):
-            if name in arrays:
-                found |= {f"{prefix}[{label}]": arrays[name][:, j] for j, label in enumerate(classes)}
-        return found
-
-    def diagnostics(self, folds: list[Predictions]) -> dict[str, list[tuple[Any, ...]]]:
-        names = list(map(str, folds[0].target.classes))
-        counts = sum(
-            Judged(replace(p, arrays={n: p.arrays[n] for n in ("truth", "predicted")})).confusion
-            for p in folds
-        )
-        return {
-            "confusions": [(names[i], names[j], count) for (i, j), count in np.ndenumerate(counts) if count]
-        }
+        if not isinstance(error, ValueError):
+            return False
+        is_tested = Tally(predictions).confusion.any(axis=1)
+        return not is_tested.all()
 
 
-PROBLEM = Classification()
+PROBLEM = Problem(
+    read_declaration(__file__),
+    target=Classes(),
+    splits=EveryClassTrained(stratified=True),
+    training=OnTheFilesLabels(),
+    response=ClassResponse(),
+    metrics=ClassificationMetrics(),
+    thresholds=Thresholds(candidate_thresholds, cut_at),
+    blend=blend_classes,
+    encode_sweep=encode_sweep,
+    diagnostics={"confusions": CONFUSIONS},
+    difficulties=("rows", "imbalance ratio"),
+)

@@ -2,145 +2,210 @@
 
 import math
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 
 from foldwise.problems.contract import Predictions
 
 
-class Judged:
+class ClassCounts(NamedTuple):
+    """One class against the rest: true and false positives, false and true negatives."""
+
+    tp: float
+    fp: float
+    fn: float
+    tn: float
+
+
+def confusion_matrix(predictions: Predictions, weights: np.ndarray | None) -> np.ndarray:
+    """The rows, or their weights, by true class and then by predicted class."""
+    n = len(predictions.target.classes)
+    pairs = predictions.truth.astype(np.int64) * n + predictions.predicted
+    return np.bincount(pairs, weights, minlength=n * n).reshape(n, n)
+
+
+def class_response(predictions: Predictions, needs: str) -> np.ndarray:
+    """Rows by classes, for a metric that needs `probabilities` or `scores`."""
+    if needs == "probabilities":
+        preferred = ["probabilities"]
+    elif len(predictions.target.classes) == 2:
+        preferred = ["decisions", "probabilities"]  # as in scikit-learn
+    else:
+        preferred = ["probabilities", "decisions"]
+    for name in preferred:
+        if name in predictions.arrays:
+            if np.isnan(predictions.arrays[name]).any():
+                raise ValueError(f"the method's {needs} hold NaN")
+            return predictions.arrays[name]
+    raise ValueError(f"the method gave no {needs}")
+
+
+class Tally:
     """Predictions of classes, with the counts that their metrics share."""
 
-    def __init__(self, given: Predictions) -> None:
-        self.given, self.truth = given, given.arrays["truth"]
-        self.classes, self.positive = given.target.classes, given.target.positive
-        self.weights = 1 if given.weights is None else given.weights
-        self.total = len(self.truth) if given.weights is None else float(given.weights.sum())
+    def __init__(self, predictions: Predictions) -> None:
+        self.predictions = predictions
+        self.n_classes = len(predictions.target.classes)
+        self.positive = predictions.target.positive
+
+    @cached_property
+    def total(self) -> float:
+        weights = self.predictions.weights
+        return len(self.predictions.truth) if weights is None else float(weights.sum())
 
     @cached_property
     def confusion(self) -> np.ndarray:
-        """True class x predicted class."""
-        n = len(self.classes)
-        pairs = self.truth.astype(np.int64) * n + self.given.predicted
-        return np.bincount(pairs, self.given.weights, minlength=n * n).reshape(n, n)
+        return confusion_matrix(self.predictions, self.predictions.weights)
 
     @cached_property
-    def counts(self) -> list[tuple[float, float, float, float]]:
-        """For each class against the rest: true and false positives, false and true negatives."""
-        table = self.confusion
-        actual = table.sum(axis=1).tolist()
-        margins = zip(table.diagonal().tolist(), table.sum(axis=0).tolist(), actual, strict=True)
-        return [
-            (hit, said - hit, real - hit, sum(actual) - real - (said - hit)) for hit, said, real in margins
-        ]
+    def counts(self) -> list[ClassCounts]:
+        """The counts of each class, as Python numbers, which are quicker than NumPy's one at a time."""
+        hits = self.confusion.diagonal().tolist()
+        predicted_sizes = self.confusion.sum(axis=0).tolist()
+        true_sizes = self.confusion.sum(axis=1).tolist()
+        total = sum(true_sizes)
+        counts = []
+        for tp, predicted_size, true_size in zip(hits, predicted_sizes, true_sizes, strict=True):
+            fp = predicted_size - tp
+            counts.append(ClassCounts(tp, fp, true_size - tp, total - true_size - fp))
+        return counts
 
     @property
-    def judged(self) -> list[int]:
+    def judged_classes(self) -> list[int]:
         """The positive class; without one, every class, for a macro average."""
-        return list(range(len(self.classes))) if self.positive is None else [self.positive]
-
-    def response(self, needs: str) -> np.ndarray:
-        # As in scikit-learn: decision values rank two classes, probabilities rank more.
-        names = ["probabilities"] if needs == "probabilities" else ["probabilities", "decisions"]
-        for name in names[:: -1 if len(self.classes) == 2 else 1]:
-            if (values := self.given.arrays.get(name)) is not None:
-                if np.isnan(values).any():
-                    raise ValueError(f"the method's {needs} hold NaN")
-                return values
-        raise ValueError(f"the method gave no {needs}")
+        return list(range(self.n_classes)) if self.positive is None else [self.positive]
 
 
-def _recall(tp: float, fp: float, fn: float, tn: float) -> float:
-    return tp / (tp + fn) if tp + fn else math.nan
+def _recall(counts: ClassCounts) -> float:
+    positives = counts.tp + counts.fn
+    return counts.tp / positives if positives else math.nan
 
 
-def _specificity(tp: float, fp: float, fn: float, tn: float) -> float:
-    return tn / (tn + fp) if tn + fp else math.nan
+def _specificity(counts: ClassCounts) -> float:
+    negatives = counts.tn + counts.fp
+    return counts.tn / negatives if negatives else math.nan
 
 
-def _precision(tp: float, fp: float, fn: float, tn: float) -> float:
-    return tp / (tp + fp or 1) if tp + fn else math.nan
+def _precision(counts: ClassCounts) -> float:
+    if not counts.tp + counts.fn:
+        return math.nan
+    predicted = counts.tp + counts.fp
+    return counts.tp / predicted if predicted else 0.0
 
 
-def _f1(tp: float, fp: float, fn: float, tn: float) -> float:
-    return 2 * tp / (2 * tp + fp + fn) if tp + fn else math.nan
+def _f1(counts: ClassCounts) -> float:
+    if not counts.tp + counts.fn:
+        return math.nan
+    return 2 * counts.tp / (2 * counts.tp + counts.fp + counts.fn)
 
 
-def _macro(per_class: Callable[..., float]) -> Callable[[Judged], float]:
-    return lambda p: sum(per_class(*p.counts[label]) for label in p.judged) / len(p.judged)
+def _macro(of_class: Callable[[ClassCounts], float], tally: Tally) -> float:
+    values = [of_class(tally.counts[code]) for code in tally.judged_classes]
+    return sum(values) / len(values)
 
 
-def _g_mean(p: Judged) -> float:
-    if p.positive is not None:
-        return math.sqrt(_recall(*p.counts[p.positive]) * _specificity(*p.counts[p.positive]))
-    return math.prod(_recall(*counts) ** (1 / len(p.counts)) for counts in p.counts)
+def _accuracy(tally: Tally) -> float:
+    return sum(counts.tp for counts in tally.counts) / tally.total
 
 
-def _agreement(p: Judged) -> tuple[float, float, float, float]:
-    """Agreement beyond chance, its ceiling, and the impurity of the true and the predicted labels."""
-    real = p.confusion.sum(axis=1) / p.total
-    said = p.confusion.sum(axis=0) / p.total
-    beyond = p.confusion.trace() / p.total - real @ said if np.count_nonzero(real) > 1 else math.nan
-    return beyond, 1 - real @ said, 1 - real @ real, 1 - said @ said
+def _balanced_accuracy(tally: Tally) -> float:
+    return sum(_recall(counts) for counts in tally.counts) / tally.n_classes
 
 
-def _mcc(p: Judged) -> float:
-    beyond, _, real, said = _agreement(p)
-    return beyond / math.sqrt(real * said) if real * said else beyond * 0
+def _g_mean(tally: Tally) -> float:
+    if tally.positive is None:
+        return math.prod(_recall(counts) ** (1 / tally.n_classes) for counts in tally.counts)
+    counts = tally.counts[tally.positive]
+    return math.sqrt(_recall(counts) * _specificity(counts))
 
 
-def _kappa(p: Judged) -> float:
-    beyond, ceiling, _, _ = _agreement(p)
-    return beyond / ceiling if ceiling else math.nan
+def _class_shares(tally: Tally) -> tuple[np.ndarray, np.ndarray]:
+    """Each class's share of the true labels, and of the predicted ones."""
+    return tally.confusion.sum(axis=1) / tally.total, tally.confusion.sum(axis=0) / tally.total
 
 
-def _ranking(area: Callable[[np.ndarray, np.ndarray], float]) -> Callable[[Judged], float]:
-    def score(p: Judged) -> float:
-        areas = []
-        for label in p.judged:
-            _, level = np.unique(-p.response("scores")[:, label], return_inverse=True)
-            hits, misses = (
-                np.bincount(level, p.weights * ((p.truth == label) == hit)) for hit in (True, False)
-            )
-            used = hits + misses > 0
-            areas.append(area(hits[used], misses[used]) if hits.any() else math.nan)
-        return sum(areas) / len(areas)
+def _agreement_beyond_chance(tally: Tally, true: np.ndarray, predicted: np.ndarray) -> float:
+    if np.count_nonzero(true) < 2:
+        return math.nan
+    return tally.confusion.trace() / tally.total - true @ predicted
 
-    return score
+
+def _mcc(tally: Tally) -> float:
+    true, predicted = _class_shares(tally)
+    agreement = _agreement_beyond_chance(tally, true, predicted)
+    impurities = (1 - true @ true) * (1 - predicted @ predicted)
+    if not impurities:
+        return agreement * 0  # 0 for a constant prediction, and still NaN for a constant truth
+    return agreement / math.sqrt(impurities)
+
+
+def _kappa(tally: Tally) -> float:
+    true, predicted = _class_shares(tally)
+    ceiling = 1 - true @ predicted
+    return _agreement_beyond_chance(tally, true, predicted) / ceiling if ceiling else math.nan
+
+
+def _mean_area(area: Callable[[np.ndarray, np.ndarray], float], tally: Tally) -> float:
+    """The mean of an area over the judged classes.
+
+    `area` is given the weight of the class's own rows, and of the others, at each score from the highest.
+    """
+    predictions = tally.predictions
+    scores = class_response(predictions, "scores")
+    weights = 1 if predictions.weights is None else predictions.weights
+    areas = []
+    for code in tally.judged_classes:
+        _, place = np.unique(-scores[:, code], return_inverse=True)
+        in_class = predictions.truth == code
+        hits = np.bincount(place, np.where(in_class, weights, 0))
+        misses = np.bincount(place, np.where(in_class, 0, weights))
+        weighed = hits + misses > 0
+        areas.append(area(hits[weighed], misses[weighed]) if hits.any() else math.nan)
+    return sum(areas) / len(areas)
 
 
 def _roc_auc(hits: np.ndarray, misses: np.ndarray) -> float:
-    return misses @ (hits.cumsum() - hits / 2) / (hits.sum() * misses.sum()) if misses.any() else math.nan
+    if not misses.any():
+        return math.nan
+    hits_above = hits.cumsum() - hits / 2  # a tie counts half
+    return misses @ hits_above / (hits.sum() * misses.sum())
 
 
 def _average_precision(hits: np.ndarray, misses: np.ndarray) -> float:
-    return hits @ (hits.cumsum() / (hits + misses).cumsum()) / hits.sum()
+    precisions = hits.cumsum() / (hits + misses).cumsum()
+    return hits @ precisions / hits.sum()
 
 
-def _log_loss(p: Judged) -> float:
-    of_truth = p.response("probabilities")[np.arange(len(p.truth)), p.truth]
+def _log_loss(tally: Tally) -> float:
+    predictions = tally.predictions
+    probabilities = class_response(predictions, "probabilities")
+    of_truth = probabilities[np.arange(len(probabilities)), predictions.truth]
     tiny = np.finfo(float).eps
-    return -np.average(np.log(of_truth.clip(tiny, 1 - tiny)), weights=p.given.weights)
+    return -np.average(np.log(of_truth.clip(tiny, 1 - tiny)), weights=predictions.weights)
 
 
-def _brier(p: Judged) -> float:
-    errors = (p.response("probabilities") - (p.truth[:, None] == np.arange(len(p.classes)))) ** 2
-    return np.average(errors.sum(axis=1), weights=p.given.weights) / (2 if len(p.classes) == 2 else 1)
+def _brier(tally: Tally) -> float:
+    predictions = tally.predictions
+    one_hot = predictions.truth[:, None] == np.arange(tally.n_classes)
+    errors = (class_response(predictions, "probabilities") - one_hot) ** 2
+    mean = np.average(errors.sum(axis=1), weights=predictions.weights)
+    return mean / 2 if tally.n_classes == 2 else mean
 
 
-METRICS: dict[str, Callable[[Judged], float]] = {
-    "accuracy": lambda p: sum(counts[0] for counts in p.counts) / p.total,
-    "balanced_accuracy": lambda p: sum(_recall(*counts) for counts in p.counts) / len(p.counts),
-    "f1": _macro(_f1),
+METRICS: dict[str, Callable[[Tally], float]] = {
+    "accuracy": _accuracy,
+    "balanced_accuracy": _balanced_accuracy,
+    "f1": partial(_macro, _f1),
     "g_mean": _g_mean,
-    "precision": _macro(_precision),
-    "recall": _macro(_recall),
-    "specificity": _macro(_specificity),
+    "precision": partial(_macro, _precision),
+    "recall": partial(_macro, _recall),
+    "specificity": partial(_macro, _specificity),
     "mcc": _mcc,
     "kappa": _kappa,
-    "roc_auc": _ranking(_roc_auc),
-    "average_precision": _ranking(_average_precision),
+    "roc_auc": partial(_mean_area, _roc_auc),
+    "average_precision": partial(_mean_area, _average_precision),
     "log_loss": _log_loss,
     "brier": _brier,
 }

@@ -5,160 +5,298 @@ to a class, and has a silhouette of 0.
 """
 
 import math
-from collections.abc import Callable, Iterable, Iterator
-from functools import partial
-from types import SimpleNamespace
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy.optimize import linear_sum_assignment
-from sklearn import metrics
+from sklearn import metrics as sklearn_metrics
 
 from foldwise.config.schema import Metric
 from foldwise.errors import FoldwiseError
-from foldwise.problems.contract import Abilities, Arrays, Predictions, Problem, Target, one_per_row
-from foldwise.problems.labels import audit_labels, finish_labels
+from foldwise.problems.contract import (
+    Abilities,
+    Arrays,
+    Predictions,
+    Query,
+    Target,
+    TargetOptions,
+    one_per_row,
+)
+from foldwise.problems.declarations import read_declaration
+from foldwise.problems.diagnostics import Diagnostic, ProblemTable, Standings
+from foldwise.problems.labels import Labels
+from foldwise.problems.parts import MetricCall, MetricFunctions, Problem, Response, SplitRules, Training
+from foldwise.protocols import Matrix, Method, Predictor
+
+DECLARATION = {
+    "position": 3,
+    "target": "labels",
+    "optional_target": True,
+    "optional_cv": True,
+    "estimator_types": ["clusterer", "density_estimator"],
+    "offers": [],  # not even `pooled`: each fold numbers its clusters in its own way
+    "diagnostics": {"clusters": ["clusters"]},
+    "needs": ["labels", "features"],
+    "default_metrics": ["silhouette"],
+    "metrics": {
+        "ari": {"title": "ARI", "direction": "higher", "best": 1, "rope": 0.01},
+        "ami": {"title": "AMI", "direction": "higher", "best": 1, "rope": 0.01},
+        "matched_accuracy": {"title": "matched accuracy", "direction": "higher", "best": 1, "rope": 0.01},
+        "silhouette": {
+            "title": "silhouette",
+            "direction": "higher",
+            "needs": "features",
+            "best": 1,
+            "rope": 0.01,
+        },
+        "davies_bouldin": {
+            "title": "Davies-Bouldin index",
+            "direction": "lower",
+            "needs": "features",
+            "best": 0,
+            "rope": 0.02,
+        },
+    },
+    "methods": {
+        "kmeans": {
+            "class": "sklearn.cluster.KMeans",
+            "params": {"n_clusters": "classes", "n_init": 10},
+            "space": {"n_clusters": {"int": [2, 12]}},
+            "default_preprocessing": "standard",
+        },
+        "gaussian-mixture": {
+            "class": "sklearn.mixture.GaussianMixture",
+            "params": {"n_components": "classes"},
+            "space": {"n_components": {"int": [2, 12]}, "covariance_type": ["full", "tied", "diag"]},
+            "default_preprocessing": "standard",
+        },
+        "birch": {
+            "class": "sklearn.cluster.Birch",
+            "params": {"n_clusters": "classes"},
+            "space": {"n_clusters": {"int": [2, 12]}, "threshold": {"log": [0.1, 1]}},
+            "default_preprocessing": "standard",
+        },
+        "bisecting-kmeans": {
+            "class": "sklearn.cluster.BisectingKMeans",
+            "params": {"n_clusters": "classes", "n_init": 3},
+            "space": {"n_clusters": {"int": [2, 12]}},
+            "default_preprocessing": "standard",
+        },
+        # These two cannot assign new rows, so they are for studies without folds.
+        "ward": {
+            "class": "sklearn.cluster.AgglomerativeClustering",
+            "params": {"n_clusters": "classes"},
+            "space": {"n_clusters": {"int": [2, 12]}},
+            "default_preprocessing": "standard",
+        },
+        "hdbscan": {
+            "class": "sklearn.cluster.HDBSCAN",
+            "params": {"copy": True},
+            "space": {"min_cluster_size": {"int": [3, 50], "log": True}},
+            "default_preprocessing": "standard",
+        },
+    },
+    "collections": {"baselines": ["kmeans", "gaussian-mixture", "birch", "bisecting-kmeans"]},
+}
 
 NUMBER_OF_CLASSES = "classes"
 MOST_SILHOUETTE_ROWS = 5000
 
 
-def _clusters(p: Predictions) -> np.ndarray:
-    """With each noise row by itself."""
-    return np.where(p.predicted < 0, -1 - np.arange(len(p.predicted)), p.predicted)
+class ReferenceLabels(Labels):
+    """Classes to judge the clusters by, if the dataset has any. Their number is that of the clusters."""
+
+    def encode(self, y: pd.Series | None, options: TargetOptions) -> tuple[np.ndarray | None, Target]:
+        codes, target = super().encode(y, options)
+        if codes is None or options.n_clusters:
+            return codes, replace(target, n_clusters=options.n_clusters)
+        return codes, replace(target, n_clusters=len(target.classes))
 
 
-def _features(p: Predictions) -> np.ndarray:
-    assert p.features is not None
-    return p.features(p.arrays["rows"])
+def _with_number_of_clusters(value: Any, target: Target) -> Any:
+    if isinstance(value, list):
+        return [_with_number_of_clusters(item, target) for item in value]
+    if isinstance(value, dict):
+        return {key: _with_number_of_clusters(item, target) for key, item in value.items()}
+    if value != NUMBER_OF_CLASSES:
+        return value
+    if target.n_clusters is None:
+        raise FoldwiseError(
+            f"`{NUMBER_OF_CLASSES}` stands for the number of classes, and the dataset has no target. "
+            "Set its `target` or its `n_clusters`."
+        )
+    return target.n_clusters
 
 
-def _matched_accuracy(p: Predictions) -> float:
-    found = p.predicted >= 0
-    if not found.any():
+@dataclass(frozen=True)
+class _Assigned:
+    """Answers with the clusters that a method gave to the rows it was fitted on."""
+
+    labels: ArrayLike
+
+    def predict(self, X: Matrix) -> ArrayLike:
+        return self.labels
+
+
+class Unsupervised(Training):
+    """The method never gets the target. On the rows that it was fitted on, `fit_predict` is enough."""
+
+    def required_calls(self, method: Abilities, held_out: bool) -> set[str]:
+        if "fit_predict" in method.offers and not held_out:
+            return {"fit_predict"}
+        return {"fit", "predict"}
+
+    def objection(self, method: Abilities, held_out: bool) -> str | None:
+        if held_out and "fit_predict" in method.offers and "predict" not in method.offers:
+            return f"{method.name} cannot assign new rows, so it cannot be scored on folds. Leave out `cv`."
+        return None
+
+    def filled(self, step: dict[str, Any], target: Target) -> dict[str, Any]:
+        return _with_number_of_clusters(step, target)
+
+    def fit(
+        self, method: Method, X: Matrix, y: np.ndarray | None, options: dict[str, Any], in_sample: bool
+    ) -> Predictor:
+        if in_sample and hasattr(method, "fit_predict"):
+            return _Assigned(method.fit_predict(X, **options))
+        method.fit(X, **options)
+        return method
+
+
+class ClusterResponse(Response):
+    """The number of each row's cluster."""
+
+    def predict(self, method: Predictor, query: Query) -> Arrays:
+        labels = one_per_row(method.predict(query.X), query.n_rows)
+        if labels.dtype.kind not in "biuf":
+            labels, _ = pd.factorize(labels)
+        if (labels != np.round(labels)).any():
+            raise FoldwiseError("predict gave fractions or NaN, not cluster numbers.")
+        return {"predicted": labels.astype("<i4")}
+
+    def columns(self, predictions: Predictions) -> Arrays:
+        if "truth" in predictions.arrays:
+            classes = predictions.target.classes[predictions.truth]
+        else:
+            classes = np.full(len(predictions.predicted), None)
+        return {"y_true": classes, "y_pred": predictions.predicted}
+
+
+def _with_noise_apart(predictions: Predictions) -> np.ndarray:
+    """The clusters, with each noise row in one of its own."""
+    labels = predictions.predicted
+    return np.where(labels < 0, -1 - np.arange(len(labels)), labels)
+
+
+def _tested_features(predictions: Predictions) -> np.ndarray:
+    assert predictions.features is not None
+    return predictions.features(predictions.arrays["rows"])
+
+
+def _ari(predictions: Predictions) -> float:
+    return sklearn_metrics.adjusted_rand_score(predictions.truth, _with_noise_apart(predictions))
+
+
+def _ami(predictions: Predictions) -> float:
+    return sklearn_metrics.adjusted_mutual_info_score(predictions.truth, _with_noise_apart(predictions))
+
+
+def _matched_accuracy(predictions: Predictions) -> float:
+    clustered = predictions.predicted >= 0
+    if not clustered.any():
         return 0.0
-    table = metrics.cluster.contingency_matrix(p.arrays["truth"][found], p.predicted[found])
-    return table[linear_sum_assignment(table, maximize=True)].sum() / len(found)
-
-
-def _silhouette(p: Predictions) -> float:
-    """Rousseeuw gives 0 to a row that is alone, and to one that has no other cluster to go to."""
-    drawn = np.sort(np.random.default_rng(0).permutation(len(p.predicted))[:MOST_SILHOUETTE_ROWS])
-    labels = p.predicted[drawn]
-    found = labels >= 0
-    if not 1 < len(set(labels[found])) < found.sum():
-        return 0.0
-    return metrics.silhouette_samples(_features(p)[drawn][found], labels[found]).sum() / len(labels)
-
-
-def _davies_bouldin(p: Predictions) -> float:
-    """It has no neutral value, so noise is one more cluster here, whose spread makes the index worse."""
-    labels = p.predicted.clip(-1)
-    return (
-        metrics.davies_bouldin_score(_features(p), labels) if 1 < len(set(labels)) < len(labels) else math.nan
+    counts = sklearn_metrics.cluster.contingency_matrix(
+        predictions.truth[clustered], predictions.predicted[clustered]
     )
+    matched = counts[linear_sum_assignment(counts, maximize=True)]
+    return matched.sum() / len(predictions.predicted)
+
+
+def _silhouette(predictions: Predictions) -> float:
+    """The mean silhouette. Rousseeuw gives 0 to a row that is alone, or has no other cluster to go to."""
+    shuffled = np.random.default_rng(0).permutation(len(predictions.predicted))
+    drawn = np.sort(shuffled[:MOST_SILHOUETTE_ROWS])
+    clustered = drawn[predictions.predicted[drawn] >= 0]
+    labels = predictions.predicted[clustered]
+    if not 1 < len(set(labels)) < len(labels):
+        return 0.0
+    silhouettes = sklearn_metrics.silhouette_samples(_tested_features(predictions)[clustered], labels)
+    return silhouettes.sum() / len(drawn)
+
+
+def _davies_bouldin(predictions: Predictions) -> float:
+    """The index has no neutral value, so noise is one more cluster here, whose spread makes it worse."""
+    labels = predictions.predicted.clip(-1)
+    if not 1 < len(set(labels)) < len(labels):
+        return math.nan
+    return sklearn_metrics.davies_bouldin_score(_tested_features(predictions), labels)
 
 
 METRICS: dict[str, Callable[[Predictions], float]] = {
-    "ari": lambda p: metrics.adjusted_rand_score(p.arrays["truth"], _clusters(p)),
-    "ami": lambda p: metrics.adjusted_mutual_info_score(p.arrays["truth"], _clusters(p)),
+    "ari": _ari,
+    "ami": _ami,
     "matched_accuracy": _matched_accuracy,
     "silhouette": _silhouette,
     "davies_bouldin": _davies_bouldin,
 }
 
 
-def _with_number(value: Any, target: Target) -> Any:
-    if isinstance(value, list):
-        return [_with_number(item, target) for item in value]
-    if isinstance(value, dict):
-        return {key: _with_number(item, target) for key, item in value.items()}
-    if value == NUMBER_OF_CLASSES and target.n_clusters is None:
-        raise FoldwiseError(
-            f"`{NUMBER_OF_CLASSES}` stands for the number of classes, and the dataset has no target. "
-            "Set its `target` or its `n_clusters`."
-        )
-    return target.n_clusters if value == NUMBER_OF_CLASSES else value
-
-
-class Clustering(Problem):
-    name = "clustering"
-    stratified = True
-    poolable = False  # each fold numbers its clusters in its own way
-    diagnostic_columns = {"clusters": ["clusters", "noise", "largest"]}
-    finish_target = staticmethod(finish_labels)
-    audit_target = staticmethod(audit_labels)
-
-    def encode(self, y: pd.Series | None, positive: str | None, n_clusters: int | None) -> tuple[Any, Target]:
-        if y is None:
-            return None, Target(n_clusters=n_clusters)
-        codes, classes = pd.factorize(y, sort=True)
-        return codes, Target(np.asarray(classes), n_clusters=n_clusters or len(classes))
-
-    def step_parameters(self, step: dict[str, Any], target: Target) -> dict[str, Any]:
-        return _with_number(step, target)
-
-    def required(self, method: Abilities, held_out: bool) -> set[str]:
-        return {"fit_predict"} if "fit_predict" in method.offers and not held_out else {"fit", "predict"}
-
-    def method_problems(self, method: Abilities, held_out: bool) -> Iterator[str]:
-        if held_out and "fit_predict" in method.offers and "predict" not in method.offers:
-            yield f"{method.name} cannot assign new rows, so it cannot be scored on folds. Leave out `cv`."
+class ClusteringMetrics(MetricFunctions):
+    def call(self, metric: Metric, parameters: Collection[str], predictions: Predictions) -> MetricCall:
+        if metric.needs == "features":
+            reference = _tested_features(predictions)
         else:
-            yield from super().method_problems(method, held_out)
-
-    def train(self, method: Any, X: Any, y: Any, options: dict[str, Any], in_sample: bool) -> Any:
-        if in_sample and hasattr(method, "fit_predict"):
-            labels = method.fit_predict(X, **options)
-            return SimpleNamespace(predict=lambda _: labels)
-        method.fit(X, **options)
-        return method
-
-    def respond(self, method: Any, X: Any, target: Target, n_rows: int) -> Arrays:
-        labels = one_per_row(method.predict(X), n_rows)
-        if labels.dtype.kind not in "biuf":
-            return {"predicted": pd.factorize(labels)[0].astype("<i4")}
-        if (labels != np.round(labels)).any():
-            raise FoldwiseError("predict gave fractions or NaN, not cluster numbers.")
-        return {"predicted": labels.astype("<i4")}
-
-    def measure(self, names: list[str], predictions: Predictions) -> Iterator[Callable[[], float]]:
-        return (partial(METRICS[name], predictions) for name in names)
-
-    def metric_arguments(
-        self, metric: Metric, takes: Iterable[str], p: Predictions
-    ) -> tuple[Any, Any, dict[str, Any]]:
-        first = _features(p) if metric.needs == "features" else p.target.classes[p.arrays["truth"]]
-        return first, p.predicted.copy(), metric.params
+            reference = predictions.target.classes[predictions.truth]
+        return MetricCall(reference, predictions.predicted.copy(), metric.params)
 
     def is_undefined(self, error: Exception, predictions: Predictions) -> bool:
-        return isinstance(error, ValueError) and len(set(predictions.predicted)) in (
-            1,
-            len(predictions.predicted),
-        )
+        n_clusters = len(set(predictions.predicted))
+        return isinstance(error, ValueError) and n_clusters in (1, len(predictions.predicted))
 
-    def protocol(self, metrics: dict[str, Metric]) -> Iterator[str]:
-        yield "No clusterer saw a target."
+    def protocol(self, metrics: dict[str, Metric]) -> list[str]:
+        sentences = ["No clusterer saw a target."]
         if any(metric.needs == "features" for metric in metrics.values()):
-            yield (
+            sentences.append(
                 "Metrics of the features were computed on each dataset's standardised columns, whatever the "
                 "preprocessing."
             )
-
-    def columns(self, predictions: Predictions) -> dict[str, np.ndarray]:
-        truth = predictions.arrays.get("truth")
-        known = (
-            np.full(len(predictions.predicted), None) if truth is None else predictions.target.classes[truth]
-        )
-        return {"y_true": known, "y_pred": predictions.predicted}
-
-    def diagnostics(self, folds: list[Predictions]) -> dict[str, list[tuple[Any, ...]]]:
-        shapes = []
-        for labels in (fold.predicted for fold in folds):
-            sizes = np.unique(labels[labels >= 0], return_counts=True)[1]
-            shapes.append((len(sizes), (labels < 0).mean(), sizes.max(initial=0) / len(labels)))
-        return {"clusters": [tuple(np.mean(shapes, axis=0))]}
+        return sentences
 
 
-PROBLEM = Clustering()
+def _mean_shape(folds: list[Predictions]) -> list[tuple[object, ...]]:
+    """One row: the number of clusters, and the shares of noise and of the largest, as means over folds."""
+    shapes = []
+    for fold in folds:
+        labels = fold.predicted
+        _, sizes = np.unique(labels[labels >= 0], return_counts=True)
+        shapes.append((len(sizes), (labels < 0).mean(), sizes.max(initial=0) / len(labels)))
+    return [tuple(np.mean(shapes, axis=0))]
+
+
+def _shape_table(table: pd.DataFrame, standings: Standings) -> Iterator[ProblemTable]:
+    means = table.groupby("pipeline")[["clusters", "noise", "largest"]].mean()
+    rows = [
+        [row.Index, f"{row.clusters:.1f}", f"{row.noise:.1%}", f"{row.largest:.1%}"]
+        for row in means.reindex(standings.pipelines).dropna().itertuples()
+    ]
+    caption = (
+        "What each pipeline found, as means over the datasets; clusters.csv has each. A row that is called "
+        "noise agrees with no other row, and has a silhouette of 0."
+    )
+    header = ["pipeline", "clusters", "rows called noise", "rows in the largest cluster"]
+    yield ProblemTable("clusters", caption, header, rows)
+
+
+PROBLEM = Problem(
+    read_declaration(__file__),
+    target=ReferenceLabels(),
+    splits=SplitRules(stratified=True),
+    training=Unsupervised(),
+    response=ClusterResponse(),
+    metrics=ClusteringMetrics(METRICS),
+    diagnostics={"clusters": Diagnostic(["clusters", "noise", "largest"], _mean_shape, _shape_table)},
+)

@@ -12,40 +12,26 @@ from foldwise.data.names import find
 from foldwise.data.numbers import number_marks
 from foldwise.data.spec import ReadOptions
 from foldwise.errors import FoldwiseError
+from foldwise.problems.contract import Target, TargetOptions
+from foldwise.problems.parts import TargetRules
 
 MAX_CLASSES = 1000
 LEAK_ACCURACY = 0.99
+_PLAIN_INTEGER = re.compile(r"0|-?[1-9]\d{0,17}")
 
 
 def label_values(classes: list[str]) -> np.ndarray:
-    """Class names as estimators see them."""
-    if all(re.fullmatch(r"0|-?[1-9]\d{0,17}", name) for name in classes):
+    """Class names as estimators see them: integers if every name is one, else text."""
+    if all(_PLAIN_INTEGER.fullmatch(name) for name in classes):
         return np.array([int(name) for name in classes], dtype=np.int64)
     return np.array(classes, dtype=object)
 
 
 def regression_hint(labels: list[str]) -> str:
-    numeric = len(labels) > 10 and all(map(number_marks, labels))
-    return " If these are quantities, set `problem: regression` in the study." if numeric else ""
-
-
-def finish_labels(y: pd.Series, options: ReadOptions) -> pd.Series:
-    classes = list(y.cat.categories)
-    merged: dict[str, str] = {}
-    for new, olds in options.merge.items():
-        for old in olds:
-            if merged.setdefault(find("class", old, classes), new) != new:
-                raise FoldwiseError(f"`merge` puts the class {old!r} in two classes.")
-    labels = as_categories([merged.get(label, label) for label in classes], y.cat.codes.to_numpy())
-    names = list(labels.categories)
-    if len(names) < 2:
-        raise FoldwiseError("it has fewer than two classes.")
-    if len(names) > min(MAX_CLASSES, max(20, len(labels) / 2)):
-        raise FoldwiseError(
-            f"it has {len(names):,} different values, too many for classes. Is `target` right?"
-            + regression_hint(names)
-        )
-    return pd.Series(label_values(names)[labels.codes], name=y.name)
+    """A sentence to end a message with, if the labels look like quantities."""
+    if len(labels) > 10 and all(map(number_marks, labels)):
+        return " If these are quantities, set `problem: regression` in the study."
+    return ""
 
 
 def class_counts(y: pd.Series) -> dict[str, int]:
@@ -53,35 +39,84 @@ def class_counts(y: pd.Series) -> dict[str, int]:
     return {str(label): int(count) for label, count in y.value_counts().sort_index().items()}
 
 
+def _merged_names(classes: list[str], merge: dict[str, list[str]]) -> list[str]:
+    """The name that each class has after the dataset's `merge`."""
+    new_name_of: dict[str, str] = {}
+    for new_name, members in merge.items():
+        for member in members:
+            old_name = find("class", member, classes)
+            if new_name_of.get(old_name, new_name) != new_name:
+                raise FoldwiseError(f"`merge` puts the class {member!r} in two classes.")
+            new_name_of[old_name] = new_name
+    return [new_name_of.get(name, name) for name in classes]
+
+
 def _gives_class_away(column: pd.Series, codes: np.ndarray) -> bool:
     """Whether each row's class is, for every class, nearly always that of its neighbour by this column."""
-    order, equal = in_order_of(column)
-    codes, categorical = codes[order], is_categorical(column)
-    agree = (codes[1:] == codes[:-1]) & (equal | (not categorical))
+    order, same_value = in_order_of(column)
+    codes = codes[order]
     sizes = np.bincount(codes)
-    if not categorical and (~agree).sum() < len(sizes) and agree[equal].all():
-        return True
-    from_left, from_right = np.r_[agree, False], np.r_[False, agree]
-    right = np.where(np.r_[equal, False], from_left, from_right)
-    return bool((np.bincount(codes, right) >= LEAK_ACCURACY * sizes).all())
+    same_class = codes[1:] == codes[:-1]
+    if is_categorical(column):
+        same_class &= same_value  # different categories are no neighbours
+    else:
+        one_stretch_each = (~same_class).sum() < len(sizes)
+        if one_stretch_each and same_class[same_value].all():
+            return True
+    # A row is judged by the next one if that has its value, and else by the one before it.
+    like_next = np.r_[same_class, False]
+    like_previous = np.r_[False, same_class]
+    guessed = np.where(np.r_[same_value, False], like_next, like_previous)
+    return bool((np.bincount(codes, guessed) >= LEAK_ACCURACY * sizes).all())
 
 
-def audit_labels(X: pd.DataFrame, y: pd.Series) -> TargetFacts:
-    counts, codes = class_counts(y), pd.factorize(y, sort=True)[0]
-    smallest = min(counts.values())
-    return TargetFacts(
-        name=str(y.name),
-        summary={
-            "classes": len(counts),
-            "smallest class": smallest,
-            "imbalance": round(max(counts.values()) / smallest, 1),
-        },
-        leaks=[name for name in X if len(X) >= LEAST_ROWS and _gives_class_away(X[name], codes)],
-        warnings=[
-            f"{label!r} is read as a class; if it marks rows without one, list it in `missing`"
-            for label in counts
-            if label.casefold() in ("na", "n/a", "nan")
-        ]
-        + [f"the classes {nearly_one(alike)}; `merge` joins them" for alike in [lookalikes(counts)] if alike],
-        classes=counts,
-    )
+def _label_warnings(counts: dict[str, int]) -> list[str]:
+    warnings = [
+        f"{label!r} is read as a class; if it marks rows without one, list it in `missing`"
+        for label in counts
+        if label.casefold() in ("na", "n/a", "nan")
+    ]
+    if alike := lookalikes(counts):
+        warnings.append(f"the classes {nearly_one(alike)}; `merge` joins them")
+    return warnings
+
+
+class Labels(TargetRules):
+    """Each row has one of a few classes, and is encoded by that class's position."""
+
+    stored_as = "<i2"
+
+    def finish(self, y: pd.Series, options: ReadOptions) -> pd.Series:
+        merged = _merged_names(list(y.cat.categories), options.merge)
+        labels = as_categories(list(merged), y.cat.codes.to_numpy())
+        names = list(labels.categories)
+        if len(names) < 2:
+            raise FoldwiseError("it has fewer than two classes.")
+        if len(names) > min(MAX_CLASSES, max(20, len(labels) / 2)):
+            raise FoldwiseError(
+                f"it has {len(names):,} different values, too many for classes. Is `target` right?"
+                + regression_hint(names)
+            )
+        return pd.Series(label_values(names)[labels.codes], name=y.name)
+
+    def audit(self, X: pd.DataFrame, y: pd.Series) -> TargetFacts:
+        counts = class_counts(y)
+        codes, _ = pd.factorize(y, sort=True)
+        smallest = min(counts.values())
+        return TargetFacts(
+            name=str(y.name),
+            summary={
+                "classes": len(counts),
+                "smallest class": smallest,
+                "imbalance": round(max(counts.values()) / smallest, 1),
+            },
+            leaks=[name for name in X if len(X) >= LEAST_ROWS and _gives_class_away(X[name], codes)],
+            warnings=_label_warnings(counts),
+            classes=counts,
+        )
+
+    def encode(self, y: pd.Series | None, options: TargetOptions) -> tuple[np.ndarray | None, Target]:
+        if y is None:
+            return None, Target()
+        codes, classes = pd.factorize(y, sort=True)
+        return codes, Target(np.asarray(classes))

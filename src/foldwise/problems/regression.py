@@ -1,63 +1,133 @@
 """Predict each row's number."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from foldwise.config.schema import Metric
-from foldwise.data.audit import LEAST_ROWS, in_order_of, is_categorical
-from foldwise.data.facts import TargetFacts
-from foldwise.data.spec import ReadOptions
-from foldwise.errors import FoldwiseError, listing
-from foldwise.problems.contract import Arrays, Predictions, Problem, Rows, Target, joined, one_per_row
+from foldwise.files import path_name
+from foldwise.problems.contract import Predictions, Rows, concatenated
+from foldwise.problems.declarations import read_declaration
+from foldwise.problems.diagnostics import MOST_SINGLED_OUT, Diagnostic, ProblemFigure, Standings
+from foldwise.problems.parts import MetricFunctions, Problem
+from foldwise.problems.quantities import Quantities, QuantityResponse
+from foldwise.words import counted
 
-LEAK_SHARE = 0.995  # of the variance of the target's ranks
-MOST_SKEW = 2
-FAR_OUT = 3  # interquartile ranges beyond a quartile, as Tukey has it
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+DECLARATION = {
+    "position": 2,
+    "target": "numbers",
+    "estimator_types": ["regressor"],
+    "offers": ["ensemble", "time", "weights", "early_stopping", "pooled"],
+    "diagnostics": {"residuals": ["predicted", "residuals"]},
+    "own_metrics_have_units": True,
+    "default_metrics": ["rmse", "mae", "r2"],
+    "metrics": {
+        "rmse": {"title": "RMSE", "direction": "lower", "units": True, "best": 0, "rope": 0.01},
+        "mse": {"title": "MSE", "direction": "lower", "units": True, "best": 0, "rope": 0.01},
+        "mae": {"title": "MAE", "direction": "lower", "units": True, "best": 0, "rope": 0.01},
+        "median_ae": {
+            "title": "median absolute error",
+            "direction": "lower",
+            "units": True,
+            "best": 0,
+            "rope": 0.01,
+        },
+        "r2": {"title": "R²", "direction": "higher", "best": 1, "rope": 0.01},
+        "mape": {"title": "MAPE", "direction": "lower", "best": 0, "rope": 0.005},
+        "smape": {"title": "sMAPE", "direction": "lower", "best": 0, "rope": 0.005},
+    },
+    "methods": {
+        "mean": {"class": "sklearn.dummy.DummyRegressor"},
+        "ridge": {
+            "class": "sklearn.linear_model.Ridge",
+            "space": {"alpha": {"log": [0.001, 1000]}},
+            "default_preprocessing": "standard",
+        },
+        "neighbours": {
+            "class": "sklearn.neighbors.KNeighborsRegressor",
+            "space": {"n_neighbors": {"int": [1, 30], "log": True}, "weights": ["uniform", "distance"]},
+            "default_preprocessing": "standard",
+        },
+        "forest": {
+            "class": "sklearn.ensemble.RandomForestRegressor",
+            "space": {
+                "max_features": {"uniform": [0.2, 1]},
+                "min_samples_leaf": {"int": [1, 16], "log": True},
+            },
+            "default_preprocessing": "standard",
+        },
+        "gradient-boosting": {
+            "class": "sklearn.ensemble.HistGradientBoostingRegressor",
+            "space": {
+                "learning_rate": {"log": [0.02, 0.5]},
+                "max_leaf_nodes": {"int": [4, 64], "log": True},
+                "min_samples_leaf": {"int": [2, 40], "log": True},
+            },
+            "default_preprocessing": "standard",
+        },
+    },
+    "collections": {"baselines": ["mean", "ridge", "neighbours", "forest", "gradient-boosting"]},
+}
+
 MOST_POINTS = 400
+MOST_PLOTTED_PIPELINES = 4
 
 
-def _mean(values: np.ndarray, p: Predictions) -> float:
-    return float(np.average(values, weights=p.weights))
+def _weighted_mean(values: np.ndarray, predictions: Predictions) -> float:
+    return float(np.average(values, weights=predictions.weights))
 
 
-def _errors(p: Predictions) -> np.ndarray:
-    return np.abs(p.arrays["truth"] - p.predicted)
+def _absolute_errors(predictions: Predictions) -> np.ndarray:
+    return np.abs(predictions.truth - predictions.predicted)
 
 
-def _r2(p: Predictions) -> float:
-    truth = p.arrays["truth"]
-    return (
-        1 - _mean(_errors(p) ** 2, p) / _mean((truth - _mean(truth, p)) ** 2, p)
-        if np.ptp(truth)
-        else math.nan
-    )
+def _mse(predictions: Predictions) -> float:
+    return _weighted_mean(_absolute_errors(predictions) ** 2, predictions)
 
 
-def _median_error(p: Predictions) -> float:
+def _rmse(predictions: Predictions) -> float:
+    return math.sqrt(_mse(predictions))
+
+
+def _mae(predictions: Predictions) -> float:
+    return _weighted_mean(_absolute_errors(predictions), predictions)
+
+
+def _median_error(predictions: Predictions) -> float:
     from sklearn.metrics import median_absolute_error
 
-    return median_absolute_error(p.arrays["truth"], p.predicted, sample_weight=p.weights)
+    return median_absolute_error(predictions.truth, predictions.predicted, sample_weight=predictions.weights)
 
 
-def _mape(p: Predictions) -> float:
-    truth = p.arrays["truth"]
-    return _mean(_errors(p) / np.abs(truth), p) if truth.all() else math.nan
+def _r2(predictions: Predictions) -> float:
+    truth = predictions.truth
+    if not np.ptp(truth):
+        return math.nan
+    deviations = truth - _weighted_mean(truth, predictions)
+    return 1 - _mse(predictions) / _weighted_mean(deviations**2, predictions)
 
 
-def _smape(p: Predictions) -> float:
-    sizes = (np.abs(p.arrays["truth"]) + np.abs(p.predicted)) / 2
-    return _mean(_errors(p) / np.where(sizes > 0, sizes, 1), p)
+def _mape(predictions: Predictions) -> float:
+    if not predictions.truth.all():
+        return math.nan
+    return _weighted_mean(_absolute_errors(predictions) / np.abs(predictions.truth), predictions)
+
+
+def _smape(predictions: Predictions) -> float:
+    sizes = (np.abs(predictions.truth) + np.abs(predictions.predicted)) / 2
+    return _weighted_mean(_absolute_errors(predictions) / np.where(sizes > 0, sizes, 1), predictions)
 
 
 METRICS: dict[str, Callable[[Predictions], float]] = {
-    "rmse": lambda p: math.sqrt(_mean(_errors(p) ** 2, p)),
-    "mse": lambda p: _mean(_errors(p) ** 2, p),
-    "mae": lambda p: _mean(_errors(p), p),
+    "rmse": _rmse,
+    "mse": _mse,
+    "mae": _mae,
     "median_ae": _median_error,
     "r2": _r2,
     "mape": _mape,
@@ -65,103 +135,91 @@ METRICS: dict[str, Callable[[Predictions], float]] = {
 }
 
 
-def _gives_target_away(column: pd.Series, ranks: np.ndarray) -> bool:
-    """Whether rows that are neighbours by this column have nearly the same target."""
-    order, equal = in_order_of(column)
-    steps = np.diff(ranks[order]) ** 2 / 2
-    if is_categorical(column):
-        if equal.mean() < 0.5:
-            return False
-        steps = steps[equal]
-    return bool(steps.mean() <= (1 - LEAK_SHARE) * ranks.var())
-
-
-class Regression(Problem):
-    name = "regression"
-    stratified = False
-    diagnostic_columns = {"residuals": ["true", "predicted"]}
-
-    def finish_target(self, y: pd.Series, options: ReadOptions) -> pd.Series:
-        if is_categorical(y):
-            raise FoldwiseError(
-                f"it holds labels such as {listing(y.cat.categories[:3])}, not numbers. "
-                "Name another `target`, or set `problem: classification` in the study."
-            )
-        if options.merge:
-            raise FoldwiseError("`merge` joins classes, and a regression has none.")
-        if np.isinf(y).any():
-            raise FoldwiseError("it holds infinite values. List `inf` and `-inf` in `missing`.")
-        if y.nunique() < 2:
-            raise FoldwiseError("it is constant, so there is nothing to predict. Is `target` right?")
-        return y
-
-    def audit_target(self, X: pd.DataFrame, y: pd.Series) -> TargetFacts:
-        low, high = y.quantile([0.25, 0.75])
-        reach = FAR_OUT * (high - low)
-        outliers = int((~y.between(low - reach, high + reach)).sum()) if reach else 0
-        skew, commonest = float(np.nan_to_num(y.skew())), y.value_counts(normalize=True)
-        remarks = {
-            f"the target is nearly constant: {commonest.iloc[0]:.0%} of it is {commonest.index[0]:g}": (
-                commonest.iloc[0] >= 0.9
-            ),
-            "the target has only two values; for classes, set `problem: classification`": len(commonest) == 2,
-            f"the target is skewed ({skew:.1f}), so a few rows decide squared errors": abs(skew) > MOST_SKEW,
-            f"the target has {outliers:,} far outlier{'s' * (outliers != 1)}": outliers > 0,
-        }
-        ranks = y.rank().to_numpy()
-        return TargetFacts(
-            name=str(y.name),
-            summary={
-                "target mean": float(f"{y.mean():.4g}"),
-                "target sd": float(f"{y.std():.4g}"),
-                "skew": round(skew, 1),
-                "outliers": outliers,
-            },
-            leaks=[name for name in X if len(X) >= LEAST_ROWS and _gives_target_away(X[name], ranks)],
-            warnings=[remark for remark, holds in remarks.items() if holds],
-        )
-
-    def encode(self, y: pd.Series | None, positive: str | None, n_clusters: int | None) -> tuple[Any, Target]:
-        if positive is not None:
-            raise FoldwiseError("`positive` names a class, and a regression has none.")
-        return np.asarray(y, dtype=float), Target()
-
-    def truth(self, y: np.ndarray) -> np.ndarray:
-        return y.astype("<f8")
-
-    def respond(self, method: Any, X: Any, target: Target, n_rows: int) -> Arrays:
-        predicted = one_per_row(method.predict(X), n_rows).astype("<f8")
-        if not np.isfinite(predicted).all():
-            raise FoldwiseError("predict gave NaN or an infinite value.")
-        return {"predicted": predicted}
-
-    def measure(self, names: list[str], predictions: Predictions) -> Iterator[Callable[[], float]]:
-        return (partial(METRICS[name], predictions) for name in names)
-
-    def metric_arguments(
-        self, metric: Metric, takes: Iterable[str], p: Predictions
-    ) -> tuple[Any, Any, dict[str, Any]]:
-        return p.arrays["truth"].copy(), p.predicted.copy(), metric.params
-
-    def blend(self, members: list[Predictions], weights: np.ndarray) -> Predictions:
-        predicted = np.average([member.predicted for member in members], axis=0, weights=weights)
-        return members[0].with_arrays({"predicted": predicted})
-
+class RegressionMetrics(MetricFunctions):
     def yardsticks(self, names: list[str], rows: Rows) -> dict[str, float]:
+        """The scores of always predicting the dataset's mean."""
         assert rows.y is not None
-        arrays = {"truth": rows.y, "predicted": np.full(len(rows), np.average(rows.y, weights=rows.weights))}
-        trivial = Predictions(
-            rows.target, arrays | ({} if rows.weights is None else {"weights": rows.weights})
+        mean = np.average(rows.y, weights=rows.weights)
+        arrays = {"truth": rows.y, "predicted": np.full(len(rows), mean)}
+        if rows.weights is not None:
+            arrays["weights"] = rows.weights
+        trivial = Predictions(rows.target, arrays)
+        return {name: self.functions[name](trivial) for name in names}
+
+
+def _average(members: list[Predictions], weights: np.ndarray) -> Predictions:
+    predicted = np.average([member.predicted for member in members], axis=0, weights=weights)
+    return members[0].with_arrays({"predicted": predicted})
+
+
+def _sample_of_points(folds: list[Predictions]) -> list[tuple[object, ...]]:
+    whole = concatenated(folds)
+    drawn = np.random.default_rng(0).permutation(len(whole.predicted))[:MOST_POINTS]
+    return list(zip(whole.truth[drawn], whole.predicted[drawn], strict=True))
+
+
+def _scatter_panels(points: dict[str, pd.DataFrame], target_name: str, as_residuals: bool) -> "Figure":
+    """A panel for each pipeline, from its table with the columns `true` and `predicted`."""
+    import seaborn as sns
+
+    from foldwise.drawing import PALETTE, panels, short
+
+    figure, all_axes = panels(
+        len(points), (1.6, 1.6), (0.85, 0.5, 0.2, 0.3), columns=MOST_PLOTTED_PIPELINES, gap=(0.25, 0.8)
+    )
+    first = all_axes[0]
+    dots = {"s": 9, "alpha": 0.5, "linewidth": 0, "color": PALETTE[0]}
+    for axes, (pipeline, rows) in zip(all_axes, points.items(), strict=True):
+        centre = rows["true"].mean()
+        if as_residuals:
+            sns.scatterplot(x=rows["predicted"], y=rows["true"] - rows["predicted"], ax=axes, **dots)
+            axes.axhline(0, color="0.3", linewidth=0.8)
+            axes.set(xlabel="predicted", ylabel="true minus predicted")
+        else:
+            sns.scatterplot(x=rows["true"], y=rows["predicted"], ax=axes, **dots)
+            axes.axline((centre, centre), slope=1, color="0.3", linewidth=0.8)
+            axes.set(xlabel=f"true {short(target_name)[:22]}", ylabel="predicted")
+        axes.set_title(short(pipeline))
+        axes.locator_params(nbins=4)
+        if axes is not first:
+            axes.sharex(first)
+            axes.sharey(first)
+            axes.tick_params(labelleft=False)
+            axes.set_ylabel("")
+    first.autoscale()  # over the points of every panel
+    return figure
+
+
+def _residual_figures(table: pd.DataFrame, standings: Standings) -> Iterator[ProblemFigure]:
+    under_one_seed = table[table["level"] == table["level"].min()]
+    for position, dataset in enumerate(standings.datasets[:MOST_SINGLED_OUT]):
+        of_dataset = under_one_seed[under_one_seed["dataset"] == dataset.name]
+        by_pipeline = dict(list(of_dataset.groupby("pipeline")))
+        best = standings.ranked[:MOST_PLOTTED_PIPELINES]
+        points = {pipeline: by_pipeline[pipeline] for pipeline in best if pipeline in by_pipeline}
+        if not points or dataset.target_name is None:
+            continue
+        n_points = len(next(iter(points.values())))
+        ending = f"of {counted(n_points, 'test row')}, for the best-ranked pipelines."
+        if position == 0:
+            ending += " residuals.csv has such points for every dataset."
+        yield ProblemFigure(
+            f"predicted_{path_name(dataset.name)}",
+            f"{dataset.name}: predicted against true values {ending}",
+            partial(_scatter_panels, points, dataset.target_name, as_residuals=False),
         )
-        return {name: METRICS[name](trivial) for name in names}
-
-    def columns(self, predictions: Predictions) -> dict[str, np.ndarray]:
-        return {"y_true": predictions.arrays["truth"], "y_pred": predictions.predicted}
-
-    def diagnostics(self, folds: list[Predictions]) -> dict[str, list[tuple[Any, ...]]]:
-        whole = joined(folds)
-        drawn = np.random.default_rng(0).permutation(len(whole.predicted))[:MOST_POINTS]
-        return {"residuals": list(zip(whole.arrays["truth"][drawn], whole.predicted[drawn], strict=True))}
+        yield ProblemFigure(
+            f"residuals_{path_name(dataset.name)}",
+            f"{dataset.name}: residuals against predicted values {ending}",
+            partial(_scatter_panels, points, dataset.target_name, as_residuals=True),
+        )
 
 
-PROBLEM = Regression()
+PROBLEM = Problem(
+    read_declaration(__file__),
+    target=Quantities(),
+    response=QuantityResponse(),
+    metrics=RegressionMetrics(METRICS),
+    blend=_average,
+    diagnostics={"residuals": Diagnostic(["true", "predicted"], _sample_of_points, _residual_figures)},
+)

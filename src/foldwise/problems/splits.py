@@ -11,7 +11,8 @@ from sklearn import model_selection
 from foldwise.config.split import Split
 from foldwise.data.names import find, plain_label
 from foldwise.errors import FoldwiseError, listing
-from foldwise.problems.contract import Partition, Problem, Rows
+from foldwise.problems.contract import Partition, Rows
+from foldwise.problems.parts import Problem
 
 NEVER_TESTED = -1
 
@@ -54,7 +55,7 @@ class Folds:
 
     def __init__(self, rows: Rows, split: Split | None, problem: Problem, seed: int) -> None:
         self.rows, self.split, self.problem = rows, split, problem
-        self._strata = rows.y if problem.stratified else None
+        self._strata = rows.y if problem.splits.stratified else None
         self._state = np.random.RandomState(seed)
         self._repeats: list[np.ndarray] = []
         self.described = split.describe(self._strata is not None) if split else "fitting all rows"
@@ -66,7 +67,7 @@ class Folds:
             self._repeats = [_predefined(rows.given_folds, split)]
             self.count = int(self._repeats[0].max()) + 1
         elif split:
-            problem.check_size(rows, None if split.holdout else split.folds, self.described)
+            problem.splits.check_size(rows, None if split.holdout else split.folds, self.described)
 
     def _test_sets(self, split: Split) -> list[np.ndarray]:
         groups, n = self.rows.groups, len(self.rows)

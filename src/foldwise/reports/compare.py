@@ -8,13 +8,13 @@ from typing import Any
 
 import pandas as pd
 
-from foldwise import catalogue
 from foldwise.checked import parsed
 from foldwise.config.schema import Compare, Metric
 from foldwise.data.names import find
 from foldwise.data.read import naming
 from foldwise.data.spec import ReadOptions
 from foldwise.errors import FoldwiseError
+from foldwise.problems.declarations import built_in_metrics
 from foldwise.reports.content import sections
 from foldwise.reports.content.analysis import Evidence, MetricAnalysis, analyse
 from foldwise.reports.content.findings import findings, verdict
@@ -48,7 +48,7 @@ class Asked:
 
 def _metric(name: str, directions: dict[str, Any], notes: list[str]) -> Metric:
     words = re.findall(r"[a-z0-9]+", name.casefold())
-    built_in = catalogue.load("metrics").get("_".join(words))
+    built_in = built_in_metrics().get("_".join(words))
     known = {
         key: value for key, value in (built_in or {}).items() if key != "title" or name == "_".join(words)
     }

@@ -1,20 +1,37 @@
 """The page that lists the studies. It is light, since the workflow's own process writes it."""
 
+import re
 from functools import cache
 from urllib.parse import quote
 
 import jinja2
 
 from foldwise.files import REPORTS, read_json, write_file
+from foldwise.problems.declarations import declarations
 
 CONTENTS = ".contents.json"
-# The names that a report's own tables and figures start with. A user's rule may write others beside them.
-OPTIONAL_FILES = (
-    r"(confusions|clusters|residuals|trials|grid|dataset_grid|curves)\.csv|(tables|figures)/"
-    r"(ablation|bayes|box|budget|chosen|clusters|confusion|critical_difference|curve|data_audit|datasets|difference|grid"
-    r"|heat_map|leaderboard|pairs|pairwise|pipelines|predicted|published|quality_against_time|radar|ranks|residuals"
-    r"|results|seeds|sensitivity|subsets|sweep|times|tuning|within)[^/]*\.(tex|md|csv|pdf|png)"
-)
+_OPTIONAL_DATA = ["trials", "grid", "dataset_grid", "curves"]
+# What the names of a report's own tables and figures start with. A user's rule may write others beside them.
+_PREFIXES = [
+    *("ablation", "bayes", "box", "budget", "chosen", "critical_difference", "curve", "data_audit"),
+    *("datasets", "difference", "grid", "heat_map", "leaderboard", "pairs", "pairwise", "pipelines"),
+    *("published", "quality_against_time", "radar", "ranks", "results", "seeds", "sensitivity", "subsets"),
+    *("sweep", "times", "tuning", "within"),
+]
+
+
+def _optional_files() -> str:
+    """A pattern for the files that a report has or lacks, depending on its problem and its results."""
+    data = list(_OPTIONAL_DATA)
+    prefixes = list(_PREFIXES)
+    for declaration in declarations().values():
+        for table, exhibits in declaration.diagnostics.items():
+            data.append(re.escape(table))
+            prefixes += map(re.escape, exhibits)
+    return rf"({'|'.join(data)})\.csv|(tables|figures)/({'|'.join(prefixes)})[^/]*\.(tex|md|csv|pdf|png)"
+
+
+OPTIONAL_FILES = _optional_files()
 
 
 @cache

@@ -62,8 +62,8 @@ class Run:
                 engine.origin(), json.loads(os.environ.get(STUDIES_VARIABLE, "[]")), engine.executes
             )
             jobs = Jobs(Inputs(config, engine, self._announce), self.workers)
-            if config.problems:
-                jobs.refuse(config.problems)
+            if config.mistakes:
+                jobs.refuse(config.mistakes)
             if engine.executes:
                 self._lock = lock_folder()
                 shutil.rmtree(JOBS, ignore_errors=True)

@@ -32,7 +32,7 @@ def _numbers(folds: Folds) -> list[tuple[int, int]]:
 
 def fold_warnings(folds: Folds) -> list[str]:
     """Folds that cannot be fitted are refused."""
-    return folds.problem.check_partitions(
+    return folds.problem.splits.check_partitions(
         folds.rows, [folds.partition(*n) for n in _numbers(folds)], folds.described
     )
 
@@ -41,7 +41,7 @@ def training_sets(folds: Folds, resampling: Resampling, levels: list[Level]) -> 
     """Without their features, which no check needs."""
     bare = replace(folds.rows, X=folds.rows.X.iloc[:, :0])
     found = []
-    for level in dict.fromkeys(replace(level, model_seed=None) for level in levels):
+    for level in dict.fromkeys(level.without_seed for level in levels):
         for number in _numbers(folds) if level == Level() else folds.numbers:
             fold = FoldRows(folds, resampling.seed, level, *number)
             fold.rows = bare
@@ -55,8 +55,8 @@ def _inner_sets(sets: list[Rows], split: Split | None, folds: Folds, seed: int, 
         try:
             inner = Folds(rows, split, folds.problem, seed)
             partitions = list(inner)
-            folds.problem.check_partitions(rows, partitions, inner.described)
-            folds.problem.check_inner(rows, inner.count, inner.described)
+            folds.problem.splits.check_partitions(rows, partitions, inner.described)
+            folds.problem.splits.check_inner(rows, inner.described)
         except FoldwiseError as problem:
             raise FoldwiseError(f"{what}, inside a training fold: {problem}") from None
         found.append(rows.take(min((train for train, _ in partitions), key=len)))

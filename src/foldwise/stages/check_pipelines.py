@@ -10,7 +10,9 @@ from foldwise.estimators.private import validate_parameters
 from foldwise.fitting import boosters, build, foreign
 from foldwise.fitting.instances import abilities, booster_of, parts_of
 from foldwise.plan.model import Pipeline, Step, with_values
-from foldwise.problems.contract import Abilities, Problem, Target
+from foldwise.problems.contract import Abilities, Target
+from foldwise.problems.declarations import declarations
+from foldwise.problems.parts import Problem
 
 _SUPPLIERS = {"scores": ["decision_function", "predict_proba"], "probabilities": ["predict_proba"]}
 _ANY_TARGET = Target(n_clusters=2)
@@ -38,7 +40,7 @@ def probes(pipeline: Pipeline) -> list[dict[str, Any]]:
 def steps_of(
     pipeline: Pipeline, values: dict[str, Any], problem: Problem, target: Target = _ANY_TARGET
 ) -> list[Step]:
-    return [problem.step_parameters(step, target) for step in with_values(pipeline.steps, values)]
+    return [problem.training.filled(step, target) for step in with_values(pipeline.steps, values)]
 
 
 def _built(spec: Step, seed: int) -> Any:
@@ -80,11 +82,27 @@ def _abilities(spec: Step, pipeline: Pipeline) -> Abilities:
     return Abilities(name, kind, frozenset(offers))
 
 
+def _misfit(method: Abilities, demands: Demands) -> str | None:
+    """Why the method is of no use for the study's problem, if it is not."""
+    training = demands.problem.training
+    if objection := training.objection(method, demands.held_out):
+        return objection
+    types = demands.problem.declaration.estimator_types
+    wanted = types[0] if types else "method"
+    if types and method.kind and method.kind not in types:
+        suited = [name for name, other in declarations().items() if method.kind in other.estimator_types]
+        remedy = f" Give it a study with `problem: {suited[0]}`." if suited else ""
+        return f"{method.name} is not a {wanted}.{remedy}"
+    if lacking := training.required_calls(method, demands.held_out) - method.offers:
+        return f"{method.name} is not a {wanted} with {' and '.join(sorted(lacking))}."
+    return None
+
+
 def method_problems(spec: Step, pipeline: Pipeline, demands: Demands) -> Iterator[str]:
     method = _abilities(spec, pipeline)
     name, sweeps = method.name, pipeline.select not in ("fold", "ensemble")
-    if misfits := list(demands.problem.method_problems(method, demands.held_out)):
-        yield from misfits
+    if misfit := _misfit(method, demands):
+        yield misfit
         return
     if sweeps and "predict_candidates" not in method.offers:
         yield f"`select: {pipeline.select}` needs predict_candidates, which {name} does not have."

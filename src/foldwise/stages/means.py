@@ -1,7 +1,6 @@
 """A study's one table of means, which the report, MLflow, `fit` and Python all read."""
 
 import math
-from dataclasses import replace
 from numbers import Real
 
 import pandas as pd
@@ -24,7 +23,7 @@ def _level_groups(study: Study) -> list[list[Level]]:
     """Each level alone, and together with those that differ from it only in their seed."""
     by_rows: dict[Level, list[Level]] = {}
     for level in study.levels:
-        by_rows.setdefault(replace(level, model_seed=None), []).append(level)
+        by_rows.setdefault(level.without_seed, []).append(level)
     alone = [[level] for level in study.levels]
     return alone + [group for group in by_rows.values() if len(group) > 1]
 

@@ -2,14 +2,16 @@
 
 import math
 import warnings
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from foldwise.config.schema import Metric
 from foldwise.fitting.standardised import RowFeatures
 from foldwise.plan.cells import Evaluation, Fold, Plan, TableUse
-from foldwise.problems.contract import Predictions, Problem, Target
+from foldwise.problems.contract import Predictions, Target
 from foldwise.problems.labels import label_values
+from foldwise.problems.parts import Problem
+from foldwise.problems.scoring import Scorecard
 from foldwise.store.cells import Fit, Stamp, Stored, Sweep, read_cell
 
 
@@ -94,17 +96,17 @@ def outcomes(
     )
 
 
+def _score(scorecard: Scorecard, name: str, metric: Metric) -> Score:
+    try:
+        value = scorecard.score(name, metric)
+    except Exception as error:  # a user's function may raise anything
+        return Score(math.nan, "failed", f"{type(error).__name__}: {error}")
+    return Score(value, "undefined" if math.isnan(value) else "ok")
+
+
 def scores(problem: Problem, predictions: Predictions | None, metrics: dict[str, Metric]) -> dict[str, Score]:
     if predictions is None:
         return dict.fromkeys(metrics, Score(math.nan, "failed"))
-    found = {}
+    scorecard = Scorecard(problem, predictions)
     with warnings.catch_warnings(action="ignore"):
-        for name, scorer in problem.scorers(metrics, predictions).items():
-            try:
-                value = scorer()
-                found[name] = Score(value, "undefined" if math.isnan(value) else "ok")
-            except Exception as error:  # a user's function may raise anything
-                failed = Score(math.nan, "failed", f"{type(error).__name__}: {error}")
-                undefined = metrics[name].function and problem.is_undefined(error, predictions)
-                found[name] = replace(failed, status="undefined", error="") if undefined else failed
-    return found
+        return {name: _score(scorecard, name, metric) for name, metric in metrics.items()}

@@ -1,6 +1,5 @@
 """Checkpoint `plan`: from a study and its tables to the keys of its cells."""
 
-from dataclasses import replace
 from datetime import datetime, timedelta
 
 from foldwise.data.facts import Audit
@@ -33,7 +32,7 @@ def _periods(folds: Folds, audit: Audit) -> list[str]:
 
 def _use(study: Study, resampling: Resampling, record: TableRecord) -> TableUse:
     folds = load_folds(resampling, record.digest)
-    of_rows = [replace(level, model_seed=None) for level in study.levels]
+    of_rows = [level.without_seed for level in study.levels]
     keyed = {
         level: [
             Fold(*number, FoldRows(folds, resampling.seed, level, *number).key) for number in folds.numbers

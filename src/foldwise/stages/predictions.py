@@ -12,8 +12,9 @@ from foldwise.files import read_json
 from foldwise.plan.cells import Fold, Plan
 from foldwise.plan.state import record_path
 from foldwise.problems import problem_named
-from foldwise.problems.contract import Problem, Target
+from foldwise.problems.contract import Target
 from foldwise.problems.labels import label_values
+from foldwise.problems.parts import Problem
 from foldwise.stages.outcomes import Outcome, outcomes, selected
 from foldwise.stages.results import last_about, stored_about
 from foldwise.store import format1
@@ -31,7 +32,7 @@ def prediction_table(
             "repeat": np.full(len(p.predicted), outcome.fold.repeat),
             "fold": np.full(len(p.predicted), outcome.fold.fold),
         }
-        | {"row": p.arrays["rows"], **problem.columns(p)}
+        | {"row": p.arrays["rows"], **problem.response.columns(p)}
         | ({} if p.weights is None else {"weight": p.weights})
         for outcome in folds
         if (p := outcome.predictions)

@@ -14,7 +14,7 @@ from foldwise.plan.cells import table_key
 from foldwise.plan.model import Level, Resampling
 from foldwise.plan.values import shown
 from foldwise.problems import problem_named
-from foldwise.problems.contract import Rows
+from foldwise.problems.contract import Rows, TargetOptions
 from foldwise.problems.levels import training_rows
 from foldwise.problems.splits import Folds
 from foldwise.stages.table import load_table
@@ -59,7 +59,9 @@ def _rows(resampling: Resampling, table: str) -> Rows:
     return Rows(
         # Rows are quick to take from one block per type. A large table stays in its shared map.
         X.copy() if X.size < MAPPED_VALUES else X,
-        *problem_named(dataset.problem).encode(data.y, dataset.positive, dataset.n_clusters),
+        *problem_named(dataset.problem).target.encode(
+            data.y, TargetOptions(dataset.positive, dataset.n_clusters)
+        ),
         weights=None if weights is None else weights.to_numpy(),
         groups=None if groups is None else pd.factorize(groups)[0],
         times=None if times is None else times.to_numpy(),
@@ -78,6 +80,11 @@ def load_folds(resampling: Resampling, table: str) -> Folds:
     return _loaded[key]
 
 
+def _checksum(values: np.ndarray) -> str:
+    stored_as = "<f8" if values.dtype.kind == "f" else "<i8"
+    return hashlib.sha256(values.astype(stored_as).data).hexdigest()
+
+
 class FoldRows:
     """One fold at one level. `key` is a digest of all that it is."""
 
@@ -86,23 +93,16 @@ class FoldRows:
         train, self.test_numbers = folds.partition(repeat, fold)
         try:
             self.train_numbers, self.labels = training_rows(
-                folds.rows,
-                train,
-                [seed, repeat, fold],
-                level.train_size,
-                level.imbalance_ratio,
-                level.label_noise,
+                folds.rows, train, [seed, repeat, fold], dict(level.values)
             )
         except FoldwiseError as reason:
-            asked = {axis: value for axis, value in vars(level).items() if value and axis != "model_seed"}
+            asked = {axis: value for axis, value in level.without_seed.values if value}
             raise FoldwiseError(f"the level {shown(asked)} cannot be reached: {reason}.") from None
 
     @property
     def key(self) -> str:
         parts = (self.train_numbers, self.test_numbers, self.labels)
-        return digest(
-            [hashlib.sha256(part.astype("<i8").data).hexdigest() for part in parts if part is not None]
-        )
+        return digest([_checksum(part) for part in parts if part is not None])
 
     @property
     def train(self) -> Rows:

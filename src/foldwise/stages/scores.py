@@ -22,7 +22,7 @@ from foldwise.plan.code import distributions
 from foldwise.plan.model import Resampling
 from foldwise.plan.state import SCORED, Scored, scores_state, sizes_of
 from foldwise.problems import problem_named
-from foldwise.problems.contract import joined
+from foldwise.problems.contract import concatenated
 from foldwise.progress import with_progress
 from foldwise.records import save
 from foldwise.stages.failures import failure_lines, search_warnings
@@ -48,7 +48,7 @@ class _Collector:
     def __init__(self, plan: Plan) -> None:
         self.study, self.problem = plan.study, problem_named(plan.study.problem)
         self.columns = COLUMNS | {
-            name: [*NAMES, *own] for name, own in self.problem.diagnostic_columns.items()
+            name: [*NAMES, *diagnostic.columns] for name, diagnostic in self.problem.diagnostics.items()
         }
         self.rows: dict[str, list[tuple[Any, ...]]] = {name: [] for name in self.columns}
         self.checksums: dict[str, str] = {}
@@ -80,7 +80,7 @@ class _Collector:
     def _add_pooled(self, folds: list[Outcome]) -> None:
         for repeat, same in groupby(folds, key=lambda outcome: outcome.fold.repeat):
             parts = [outcome.predictions for outcome in same]
-            whole = joined([part for part in parts if part]) if all(parts) else None
+            whole = concatenated([part for part in parts if part]) if all(parts) else None
             found = scores(self.problem, whole, self.study.metrics)
             self._add("pooled", [(repeat, name, score.value, score.status) for name, score in found.items()])
 
@@ -126,8 +126,8 @@ class _Collector:
             self._add(
                 "times", [(*times, sum(len(p.predicted) for p in done) / n_train, n_train / len(folds))]
             )
-            for name, rows in self.problem.diagnostics(done).items():
-                self._add(name, rows)
+            for name, diagnostic in self.problem.diagnostics.items():
+                self._add(name, diagnostic.rows(done))
 
     def tables(self) -> dict[str, pd.DataFrame]:
         return {
@@ -145,7 +145,7 @@ def dataset_facts(plan: Plan) -> dict[str, DatasetFacts]:
         record, yardsticks = table_record(resampling.dataset), {}
         if with_units:
             folds = load_folds(resampling, record.digest)
-            yardsticks = folds.problem.yardsticks(with_units, folds.rows)
+            yardsticks = folds.problem.metrics.yardsticks(with_units, folds.rows)
         found[resampling.dataset.name] = DatasetFacts(record.audit, record.pin, yardsticks)
     return found
 

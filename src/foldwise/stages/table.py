@@ -79,11 +79,11 @@ def finished(raw: RawTable, dataset: Dataset) -> Data:
     if data.y is None:
         return data
     with naming(f"column {data.y.name!r}"):
-        return replace(data, y=problem_named(dataset.problem).finish_target(data.y, dataset.options))
+        return replace(data, y=problem_named(dataset.problem).target.finish(data.y, dataset.options))
 
 
 def audited(data: Data, problem: str) -> Audit:
-    return audit(data, None if data.y is None else problem_named(problem).audit_target(data.X, data.y))
+    return audit(data, None if data.y is None else problem_named(problem).target.audit(data.X, data.y))
 
 
 def _read(dataset: Dataset) -> tuple[Data, pins.Pin | None, Inputs]:

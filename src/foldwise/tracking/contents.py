@@ -126,7 +126,7 @@ def _own_values(outcome: Outcome) -> dict[str, float]:
 
 def all_contents(results: Results) -> Iterator[Contents]:
     about, plan = results.about, results.about.plan
-    study, stratified = plan.study, problem_named(plan.study.problem).stratified
+    study, stratified = plan.study, problem_named(plan.study.problem).splits.stratified
     scores = _grouped(results.tables["scores"], ["repeat", "fold", "metric", "value", "status"])
     pooled = _grouped(results.tables["pooled"], ["metric", "value", "status"]) if study.compare.pooled else {}
     failures = _grouped(results.tables["failures"], ["message"])

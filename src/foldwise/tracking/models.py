@@ -41,7 +41,8 @@ def _requirements(code: Code, problem: str) -> list[str]:
     ours = code_behind(
         ["foldwise.data.raw_columns", "foldwise.fitting.saved", f"foldwise.problems.{problem}"]
     )
-    tops = {*code.libraries, *ours.libraries, "cloudpickle"}
+    predicting = ours.libraries.keys() - {"matplotlib", "seaborn"}  # those only draw a problem's figures
+    tops = {*code.libraries, *predicting, "cloudpickle"}
     return sorted(
         {f"{found.name}=={found.version.partition('+')[0]}" for top in tops for found in distributions(top)}
     )

@@ -8,6 +8,7 @@ from itertools import groupby
 import numpy as np
 import pandas as pd
 
+from foldwise.axes import ROW_AXES
 from foldwise.reports.content import intervals
 from foldwise.reports.content.analysis import Evidence, View, view_of
 from foldwise.reports.content.evidence import evidence_of
@@ -19,19 +20,14 @@ from foldwise.stages.results import Results
 
 MOST_SERIES = 10
 MOST_PANELS = 24
-_LABELS = {
-    "train_size": "share of the training rows",
-    "label_noise": "label noise",
-    "imbalance_ratio": "imbalance ratio",
-}
 
 
 def _along(results: Results, axis: str) -> dict[float, Evidence]:
     """With the other axes as in the main comparison."""
     study = results.about.plan.study
-    values = sorted({getattr(level, axis) for level in study.levels} - {None})
+    values = sorted(value for value in study.values_of(axis) if value is not None)
     return {
-        value: evidence_of(results, [replace(level, **{axis: value}) for level in study.main_levels])
+        value: evidence_of(results, [level.at(axis, value) for level in study.main_levels])
         for value in values
     }
 
@@ -86,7 +82,7 @@ def _per_dataset(axis: str, main: View, views: dict[float, View], names: list[st
     return Figure(
         main.file_name(f"curve_{axis}_datasets"),
         caption,
-        partial(curve_panels, points, _LABELS[axis], main.plain_title),
+        partial(curve_panels, points, ROW_AXES[axis].label, main.plain_title),
     )
 
 
@@ -112,11 +108,11 @@ def _times(axis: str, main: View, levels: dict[float, Evidence], names: list[str
         yield Figure(
             f"curve_{axis}_time",
             caption,
-            partial(curve_panels, points, _LABELS[axis], "fit time (s)", True),
+            partial(curve_panels, points, ROW_AXES[axis].label, "fit time (s)", True),
             for_paper=True,
         )
     if len(logs) > 1 and len(each):
-        draw = partial(curve_panels, each, _LABELS[axis], "fit time (s)", True)
+        draw = partial(curve_panels, each, ROW_AXES[axis].label, "fit time (s)", True)
         yield Section(
             "Fit time per dataset",
             [Figure(f"curve_{axis}_time_datasets", f"Mean fit time against {axis} on each dataset.", draw)],
@@ -158,7 +154,10 @@ def _axis(
             + f" These are the best {MOST_SERIES}." * (len(table) > MOST_SERIES)
         )
         draw = partial(
-            curve_panels, points.set_index("series").loc[names].reset_index(), _LABELS[axis], main.title
+            curve_panels,
+            points.set_index("series").loc[names].reset_index(),
+            ROW_AXES[axis].label,
+            main.title,
         )
         rows = [[name, *map(number, values)] for name, values in table.iterrows()]
         name = main.file_name(f"curve_{axis}")
@@ -244,10 +243,10 @@ def axis_content(
     findings: list[str] = []
     blocks: list[Block] = []
     data = []
-    for axis in (axis for axis in study.axes if axis in _LABELS):
+    for axis in (axis for axis in study.axes if axis in ROW_AXES):
         own_findings, own_blocks, own_data = _axis(results, axis, ranked)
         findings += own_findings
-        blocks += [Section(capitalised(_LABELS[axis]), own_blocks)] * bool(own_blocks)
+        blocks += [Section(capitalised(ROW_AXES[axis].label), own_blocks)] * bool(own_blocks)
         data += own_data
     if len(study.main_levels) > 1 and ranked:
         sentences, tables = zip(*(_seeds(results, view) for view in ranked), strict=True)
@@ -256,7 +255,7 @@ def axis_content(
     at = [
         f"{axis} {value:g}"
         for axis, value in study.main_levels[0].on(study.axes).items()
-        if axis in _LABELS and value is not None
+        if axis in ROW_AXES and value is not None
     ]
     at += ["the mean over seeds"] * (len(study.main_levels) > 1)
     lead = (

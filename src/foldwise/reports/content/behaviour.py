@@ -1,116 +1,41 @@
-"""What the pipelines did, beyond their scores. A problem's own tables decide which of it there is."""
+"""What the pipelines did, beyond their scores. The problem brings its own figures and tables."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 
-import numpy as np
 import pandas as pd
 
 from foldwise.files import path_name
+from foldwise.problems import problem_named
+from foldwise.problems.diagnostics import ComparedDataset, ProblemFigure, Standings
 from foldwise.reports.content.analysis import View
 from foldwise.reports.figures import behaviour as figures
 from foldwise.reports.formats.blocks import Block, Figure, Table
 from foldwise.stages.outcomes import table_use
 from foldwise.stages.results import About, Results
-from foldwise.words import counted
 
 MOST_PANELS = 24
-MOST_CONFUSIONS = 10
-MOST_SINGLED_OUT = 3
-MOST_CONFUSION_CLASSES = 20
 
 
-def _confusions(table: pd.DataFrame, view: View, about: About) -> Iterator[Figure]:
-    groups, labels = (
-        dict(list(table.groupby(["dataset", "pipeline"]))),
-        list(view.ranks.index[:MOST_CONFUSIONS]),
-    )
-    whole = [name for name in view.block.index if all((name, label) in groups for label in labels)]
-    uses = {name: table_use(about.plan, name) for name in whole}
-
-    def shares(dataset: str, label: str) -> np.ndarray:
-        rows, classes = groups[dataset, label], pd.Index(uses[dataset].classes)
-        counts = np.zeros((len(classes), len(classes)))
-        np.add.at(
-            counts, (classes.get_indexer(rows["true"]), classes.get_indexer(rows["predicted"])), rows["count"]
-        )
-        return counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
-
-    binary = {name: 1 if use.positive else -1 for name, use in uses.items() if len(use.classes) == 2}
-    if len(whole) > MOST_SINGLED_OUT and len(binary) > 1:
-        tables = {
-            label: np.mean([shares(name, label)[::step, ::step] for name, step in binary.items()], axis=0)
-            for label in labels
-        }
-        caption = (
-            f"Shares of each true class, averaged over the {len(binary)} two-class datasets. confusions.csv "
-            "has every count."
-        )
-        yield Figure(
-            "confusion", caption, partial(figures.confusion_matrices, tables, ["negative", "positive"])
-        )
-        whole = [name for name in whole if name not in binary]
-    for name in [name for name in whole if len(uses[name].classes) <= MOST_CONFUSION_CLASSES][
-        :MOST_SINGLED_OUT
-    ]:
-        tables = {label: shares(name, label) for label in labels[:5]}
-        caption = (
-            f"{name}: shares of each true class over all folds, for the best-ranked pipelines. "
-            "confusions.csv has every count."
-        )
-        yield Figure(
-            f"confusion_{path_name(name)}",
-            caption,
-            partial(figures.confusion_matrices, tables, uses[name].classes),
-        )
+def _standings(view: View, about: About) -> Standings:
+    datasets = []
+    for name in view.block.index:
+        target = about.datasets[name].audit.target
+        use = table_use(about.plan, name)
+        datasets.append(ComparedDataset(name, target.name if target else None, use.classes, use.positive))
+    return Standings(datasets, ranked=list(view.ranks.index), pipelines=view.order)
 
 
-def _residuals(table: pd.DataFrame, view: View, about: About) -> Iterator[Figure]:
-    table = table[table["level"] == table["level"].min()]
-    for position, name in enumerate(view.block.index[:MOST_SINGLED_OUT]):
-        own, target = table[table["dataset"] == name], about.datasets[name].audit.target
-        points = {label: rows for label in view.ranks.index[:4] if len(rows := own[own["pipeline"] == label])}
-        if not points or not target:
-            continue
-        rest = " residuals.csv has such points for every dataset." * (position == 0)
-        for kind, what in (
-            ("predicted", "predicted against true values"),
-            ("residuals", "residuals against predicted values"),
-        ):
-            caption = (
-                f"{name}: {what} of {counted(len(next(iter(points.values()))), 'test row')}, for the "
-                f"best-ranked pipelines.{rest}"
-            )
-            yield Figure(
-                f"{kind}_{path_name(name)}",
-                caption,
-                partial(figures.residual_plots, points, target.name, kind == "residuals"),
-            )
-
-
-def _clusters(table: pd.DataFrame, view: View, _: About) -> Iterator[Table]:
-    means = table.groupby("pipeline")[["clusters", "noise", "largest"]].mean().reindex(view.order).dropna()
-    rows = [
-        [row.Index, f"{row.clusters:.1f}", f"{row.noise:.1%}", f"{row.largest:.1%}"]
-        for row in means.itertuples()
-    ]
-    caption = (
-        "What each pipeline found, as means over the datasets; clusters.csv has each. A row that is called "
-        "noise agrees with no other row, and has a silhouette of 0."
-    )
-    yield Table(
-        "clusters",
-        caption,
-        ["pipeline", "clusters", "rows called noise", "rows in the largest cluster"],
-        rows,
-    )
-
-
-DIAGNOSTICS: dict[str, Callable[[pd.DataFrame, View, About], Iterator[Block]]] = {
-    "confusions": _confusions,
-    "residuals": _residuals,
-    "clusters": _clusters,
-}
+def _diagnostic_blocks(view: View, results: Results) -> Iterator[Block]:
+    problem = problem_named(results.about.plan.study.problem)
+    standings = _standings(view, results.about)
+    for name in problem.diagnostics:
+        table = view.evidence.labelled(results.main(name))
+        for exhibit in problem.exhibits(name, table, standings):
+            if isinstance(exhibit, ProblemFigure):
+                yield Figure(exhibit.name, exhibit.caption, exhibit.draw)
+            else:
+                yield Table(exhibit.name, exhibit.caption, exhibit.header, exhibit.rows)
 
 
 def _sweeps(view: View, results: Results) -> Iterator[Figure]:
@@ -150,12 +75,10 @@ def behaviour_blocks(view: View, results: Results) -> Iterator[Block]:
         return
     yield from _box_plots(results.about.plan.study.box_plots, view)
     yield from _sweeps(view, results)
-    for name in DIAGNOSTICS.keys() & results.tables.keys():
-        yield from DIAGNOSTICS[name](view.evidence.labelled(results.main(name)), view, results.about)
+    yield from _diagnostic_blocks(view, results)
 
 
 def diagnostic_files(results: Results) -> dict[str, pd.DataFrame]:
-    return {
-        f"{name}.csv": results.shown(name).drop(columns="family")
-        for name in DIAGNOSTICS.keys() & results.tables.keys()
-    }
+    """The problem's tables of diagnostics, by the name of their CSV file."""
+    problem = problem_named(results.about.plan.study.problem)
+    return {f"{name}.csv": results.shown(name).drop(columns="family") for name in problem.diagnostics}

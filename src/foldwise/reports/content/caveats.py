@@ -149,7 +149,7 @@ def _audit_table(about: About) -> Table:
             "family": dataset.family,
             "target": audit.target.name if audit.target else "none",
         }
-        row |= problem.audit_columns(audit.target, table_use(about.plan, name).positive)
+        row |= problem.target.describe(audit.target, table_use(about.plan, name).positive)
         rows.append(row | {key: f"{value:,}" for key, value in audit.summary.items()})
     table = pd.DataFrame(rows).fillna(ABSENT)
     return Table("data_audit", "The datasets as they were read.", list(table), table.to_numpy().tolist())

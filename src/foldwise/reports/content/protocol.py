@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import pandas as pd
 
+from foldwise.axes import ROW_AXES, SEED_AXIS
 from foldwise.config.schema import Range
 from foldwise.plan.model import Pipeline, Search, Study
 from foldwise.plan.values import dotted_paths, shown
@@ -24,11 +25,6 @@ _LIBRARIES = {
     "numpy": "NumPy",
     "scipy": "SciPy",
     "optuna": "Optuna",
-}
-_AXES = {
-    "train_size": "the share of the training rows that were kept",
-    "label_noise": "the share of the training labels that were changed at random",
-    "imbalance_ratio": "the imbalance ratio of the training rows",
 }
 _SELECTS = {
     "dataset": "one setting per dataset, by the mean training score",
@@ -97,7 +93,7 @@ def _splits(about: About) -> Iterator[str]:
     for resampling, table in zip(study.resamplings, about.plan.tables, strict=True):
         if table:
             how = (
-                resampling.split.describe(problem.stratified and bool(table.classes))
+                resampling.split.describe(problem.splits.stratified and bool(table.classes))
                 if resampling.split
                 else "fitting and scoring all rows"
             )
@@ -131,7 +127,7 @@ def _splits(about: About) -> Iterator[str]:
             f"{where}{'a' if where else 'A'}ll pipelines saw the same folds, and every step was fitted on "
             "the training rows alone."
         )
-    yield from problem.protocol(study.metrics)
+    yield from problem.metrics.protocol(study.metrics)
     for name, dataset in study.datasets.items():
         if dataset.weights:
             yield (
@@ -141,27 +137,25 @@ def _splits(about: About) -> Iterator[str]:
 
 
 def _seeds_and_axes(study: Study) -> Iterator[str]:
-    values = {
-        axis: list(dict.fromkeys(getattr(level, axis) for level in study.levels)) for axis in study.axes
-    }
+    values = {axis: study.values_of(axis) for axis in study.axes}
     random = [bool(resampling.split and resampling.split.is_random) for resampling in study.used_resamplings]
     decided = ["the splits" if all(random) else "the shuffled splits"] * any(random)
     decided += ["the generated data"] * any(dataset.generator for dataset in study.datasets.values())
-    decided += ["the training rows at each level"] * bool(values.keys() & _AXES.keys())
-    decided += ["every unset random state"] * ("model_seed" not in values)
+    decided += ["the training rows at each level"] * bool(values.keys() & ROW_AXES.keys())
+    decided += ["every unset random state"] * (SEED_AXIS not in values)
     if decided:
         yield f"The seed {study.resamplings[0].seed} decided {joined(decided)}."
-    if "model_seed" in values:
+    if SEED_AXIS in values:
         yield (
-            f"Unset random states took each of the seeds {joined(map(str, values['model_seed']), EVERY)}, "
+            f"Unset random states took each of the seeds {joined(map(str, values[SEED_AXIS]), EVERY)}, "
             "and scores were averaged over them."
         )
-    for axis in (axis for axis in values if axis in _AXES):
+    for axis in (axis for axis in values if axis in ROW_AXES):
         levels = joined(("as read" if value is None else f"{value:g}" for value in values[axis]), EVERY)
-        main = getattr(study.main_levels[0], axis)
+        main = study.main_levels[0].value(axis)
         yield (
-            f"We varied {_AXES[axis]} ({levels}) and left the test rows as they were; the main comparison is "
-            f"{'on the rows as read' if main is None else f'at {main:g}'}."
+            f"We varied {ROW_AXES[axis].in_words} ({levels}) and left the test rows as they were; "
+            f"the main comparison is {'on the rows as read' if main is None else f'at {main:g}'}."
         )
 
 
@@ -186,7 +180,7 @@ def budget_in_words(search: Search) -> str:
 
 def _inner_folds(study: Study, pipeline: Pipeline) -> str:
     assert pipeline.inner
-    stratified = problem_named(study.problem).stratified
+    stratified = problem_named(study.problem).splits.stratified
     inner = [inner_split(pipeline.inner, resampling.split) for resampling in study.used_resamplings]
     return " or ".join(
         dict.fromkeys(split.describe(stratified) if split else "no held-out rows" for split in inner)

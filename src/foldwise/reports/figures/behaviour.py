@@ -1,73 +1,9 @@
-"""Figures that need more than scores: predictions and sweeps."""
+"""Figures that need more than scores: each fold's value, and sweeps."""
 
-import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from foldwise.reports.figures.canvas import PALETTE, inches, looks, panels, short
-
-MOST_ANNOTATED_CLASSES = 8
-
-
-def confusion_matrices(tables: dict[str, np.ndarray], classes: list[str]) -> Figure:
-    """Each table holds shares of the true class."""
-    n, labels = len(classes), list(map(short, classes))
-    side = max(1.3, min(0.4 * n, 3), 0.9 * inches(tables))
-    room = inches(labels)
-    figure, all_axes = panels(
-        len(tables),
-        (side, side),
-        (room + 0.5, 0.72 * room + 0.55, 0.3, 0.35),
-        columns=5,
-        gap=(0.3, 0.72 * room + 0.9),
-    )
-    for position, (axes, (name, shares)) in enumerate(zip(all_axes, tables.items(), strict=True)):
-        axes.pcolormesh(shares, cmap="Blues", vmin=0, vmax=1)
-        axes.set(title=short(name), ylim=(n, 0), yticks=[], xlabel="predicted")
-        axes.set_xticks(np.arange(n) + 0.5, labels, rotation=45, ha="right", rotation_mode="anchor")
-        if position % 5 == 0:
-            axes.set_yticks(np.arange(n) + 0.5, labels)
-            axes.set_ylabel("true")
-        for (row, column), share in np.ndenumerate(shares) if n <= MOST_ANNOTATED_CLASSES else ():
-            axes.text(
-                column + 0.5,
-                row + 0.5,
-                f"{share:.2f}",
-                ha="center",
-                va="center",
-                fontsize=8,
-                color="w" if share > 0.55 else "k",
-            )
-    return figure
-
-
-def residual_plots(points: dict[str, pd.DataFrame], target: str, as_residuals: bool) -> Figure:
-    """Each table has the columns true and predicted."""
-    figure, all_axes = panels(len(points), (1.6, 1.6), (0.85, 0.5, 0.2, 0.3), columns=4, gap=(0.25, 0.8))
-    for position, (axes, (name, rows)) in enumerate(zip(all_axes, points.items(), strict=True)):
-        if position:
-            axes.sharex(all_axes[0])
-            axes.sharey(all_axes[0])
-        true, predicted = rows["true"], rows["predicted"]
-        axes.plot(
-            *((predicted, true - predicted) if as_residuals else (true, predicted)),
-            ".",
-            markersize=3,
-            alpha=0.5,
-            markeredgewidth=0,
-            color=PALETTE[0],
-        )
-        axes.axline(
-            (true.mean(), 0 if as_residuals else true.mean()),
-            slope=0 if as_residuals else 1,
-            color="0.3",
-            linewidth=0.8,
-        )
-        axes.set(title=short(name), xlabel="predicted" if as_residuals else f"true {short(target)[:22]}")
-        axes.locator_params(nbins=4)
-        axes.tick_params(labelleft=position % 4 == 0)
-        axes.set_ylabel(("true minus predicted" if as_residuals else "predicted") * (position % 4 == 0))
-    return figure
+from foldwise.drawing import inches, looks, panels, short
 
 
 def box_plots(folds: pd.DataFrame, title: str) -> Figure:

@@ -1,4 +1,4 @@
-"""Figures of a known size. Margins come from the labels' widths: automatic layout draws everything twice."""
+"""The style of the figures, and how they become files."""
 
 import io
 import warnings
@@ -12,30 +12,15 @@ from typing import Any
 import matplotlib
 from fontTools import subset
 from matplotlib.figure import Figure
-from matplotlib.font_manager import FontEntry, FontProperties, findfont, fontManager
-from matplotlib.textpath import text_to_path
+from matplotlib.font_manager import FontEntry, findfont, fontManager
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
+from foldwise.drawing import FONT_SIZE, inches, short
 from foldwise.progress import with_progress
 
 FONT = "DejaVu Sans"
-FONT_SIZE = 9
-LONGEST_LABEL = 60
 MOST_PIXELS = 6000
 DPI = 150
-# Told apart with the common kinds of colour blindness.
-PALETTE = [
-    "#0173b2",
-    "#de8f05",
-    "#029e73",
-    "#d55e00",
-    "#cc78bc",
-    "#ca9161",
-    "#fbafe4",
-    "#949494",
-    "#bdb52a",
-    "#56b4e9",
-]
 COLUMN_INCHES = 3.4  # of a paper in two columns
 STYLE: Any = {
     **dict.fromkeys(
@@ -53,28 +38,6 @@ STYLE: Any = {
     "text.hinting": "no_hinting",
     "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
 }
-
-
-def short(label: str) -> str:
-    """Cut in the middle: variants of a method differ at the end."""
-    label = " ".join(label.split())
-    return (
-        label
-        if len(label) <= LONGEST_LABEL
-        else f"{label[: LONGEST_LABEL // 2]}…{label[1 - LONGEST_LABEL // 2 :]}"
-    )
-
-
-def inches(labels: Iterable[str]) -> float:
-    font = FontProperties(size=FONT_SIZE)
-    longest = sorted(map(short, labels), key=len)[-5:]
-    return (
-        max(
-            (text_to_path.get_text_width_height_descent(label, font, False)[0] for label in longest),
-            default=0,
-        )
-        / 68
-    )
 
 
 def legend_below(figure: Figure, handles: dict[str, Any]) -> None:
@@ -110,38 +73,6 @@ def plain_log_ticks(axis: Any, values: Iterable[float]) -> None:
     )
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
     axis.set_minor_formatter(NullFormatter())
-
-
-def looks(position: int) -> dict[str, Any]:
-    """Colour is never the only difference between two series."""
-    return {"color": PALETTE[position % len(PALETTE)], "marker": "osD^vP*"[position % 7]}
-
-
-def panels(
-    n: int,
-    size: tuple[float, float],
-    margins: tuple[float, float, float, float],
-    columns: int = 1,
-    gap: tuple[float, float] = (0, 0),
-    **options: Any,
-) -> tuple[Figure, list[Any]]:
-    """`n` axes of `size`. `margins` are left, bottom, right and top; all in inches."""
-    width, height = size
-    left, bottom, right, top = margins
-    columns = min(columns, n)
-    rows = -(-n // columns)
-    total_width = left + right + columns * width + (columns - 1) * gap[0]
-    total_height = bottom + top + rows * height + (rows - 1) * gap[1]
-    figure, axes = Figure(figsize=(total_width, total_height)), []
-    for position in range(n):
-        x = left + position % columns * (width + gap[0])
-        y = bottom + (rows - 1 - position // columns) * (height + gap[1])
-        axes.append(
-            figure.add_axes(
-                (x / total_width, y / total_height, width / total_width, height / total_height), **options
-            )
-        )
-    return figure, axes
 
 
 @cache

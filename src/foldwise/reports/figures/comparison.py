@@ -7,8 +7,8 @@ import pandas as pd
 from matplotlib import colormaps
 from matplotlib.figure import Figure
 
+from foldwise.drawing import PALETTE, inches, looks, panels, short
 from foldwise.reports.content.analysis import View
-from foldwise.reports.figures.canvas import PALETTE, inches, looks, panels, short
 from foldwise.reports.formats.text import number
 from foldwise.stats import bayes
 from foldwise.stats.comparison import leads

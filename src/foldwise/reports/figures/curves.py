@@ -6,15 +6,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from foldwise.reports.figures.canvas import (
-    COLUMN_INCHES,
-    inches,
-    legend_below,
-    looks,
-    panels,
-    plain_log_ticks,
-    short,
-)
+from foldwise.drawing import inches, looks, panels, short
+from foldwise.reports.figures.canvas import COLUMN_INCHES, legend_below, plain_log_ticks
 from foldwise.reports.figures.comparison import heat_map
 from foldwise.reports.formats.text import number
 

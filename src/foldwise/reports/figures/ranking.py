@@ -7,15 +7,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 from scipy.optimize import isotonic_regression
 
-from foldwise.reports.figures.canvas import (
-    PALETTE,
-    inches,
-    legend_below,
-    looks,
-    panels,
-    plain_log_ticks,
-    short,
-)
+from foldwise.drawing import PALETTE, inches, looks, panels, short
+from foldwise.reports.figures.canvas import legend_below, plain_log_ticks
 
 MOST_IN_LEGEND = 20
 

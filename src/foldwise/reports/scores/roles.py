@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from foldwise import catalogue
+from foldwise.axes import AXIS_NAMES
 from foldwise.data.names import find
 from foldwise.errors import FoldwiseError
+from foldwise.problems.declarations import built_in_metrics
 
 ROLES = {
     "dataset": r"data ?sets?( name| id)?|data|task( id| name)?|problem",
@@ -21,7 +22,6 @@ ROLES = {
     "status": r"status",
 }
 SPLIT = "split"
-AXES = ("train_size", "model_seed", "label_noise", "imbalance_ratio")
 SUMMARY = re.compile(r"(?i)(mean|average|avg\.?|median|total|std\.?|sd|stdev)( rank)?|rank|wins|w/t/l")
 _SPREAD = re.compile(r"(?i)(std|sd|stdev)[ _.-].+|.+[ _.(-](std|sd|se|sem|stdev|stddev|stderr|var|ci\d*)\)?")
 _BOOKKEEPING = re.compile(
@@ -54,7 +54,7 @@ def _plain(name: str) -> str:
 
 def is_metric_name(name: str) -> bool:
     words = re.findall(r"[a-z0-9]+", name.casefold())
-    return "_".join(words) in catalogue.load("metrics") or any(map(_METRIC_WORDS.fullmatch, words))
+    return "_".join(words) in built_in_metrics() or any(map(_METRIC_WORDS.fullmatch, words))
 
 
 def is_no_score(name: str) -> bool:
@@ -93,7 +93,7 @@ def assign(table: pd.DataFrame, given: Roles) -> dict[str, str]:
     free = [name for name in names if name not in named.values()]
     if SPLIT in free and any(_plain(name) == "fold" for name in names):
         named[SPLIT] = free.pop(free.index(SPLIT))
-    named |= {axis: axis for axis in AXES if axis in free}
+    named |= {axis: axis for axis in AXIS_NAMES if axis in free}
     for role in (role for role in ROLES if role not in named):
         found = [name for name in free if re.fullmatch(ROLES[role], _plain(name))]
         found = [name for name in found if role != "repeat" or _pairs_runs(table, name, named.get("method"))]

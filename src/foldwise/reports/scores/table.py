@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from foldwise.axes import AXIS_NAMES, ROW_AXES, SEED_AXIS
 from foldwise.config.schema import TIMES
 from foldwise.data.names import check_distinct, find, plain_label
 from foldwise.data.raw import RawTable
@@ -15,7 +16,6 @@ from foldwise.plain_text import from_spreadsheet_text
 from foldwise.plan.sources import catalogue_datasets
 from foldwise.reports.scores import cells
 from foldwise.reports.scores.roles import (
-    AXES,
     SPLIT,
     SUMMARY,
     UNSAID,
@@ -30,7 +30,6 @@ from foldwise.stats.means import seeds_averaged
 _KEYS = ["dataset", "preprocessing", "method", "repeat", "fold", "metric"]
 COLUMNS = ["dataset", "family", "preprocessing", "method", "repeat", "fold", "metric", "value", "status"]
 UNNAMED_METRIC = "score"
-_NEUTRAL = {"train_size": 1.0, "label_noise": 0.0, "imbalance_ratio": 0.0}
 
 
 @dataclass(frozen=True)
@@ -136,12 +135,12 @@ def _with_one_spelling(table: pd.DataFrame, key: str, notes: list[str]) -> pd.Da
 
 def _at_one_level(table: pd.DataFrame, wanted: dict[str, str], notes: list[str]) -> pd.DataFrame:
     """The levels of a study's axis are never pooled."""
-    axes = [axis for axis in _NEUTRAL if axis in table]
+    axes = [axis for axis in ROW_AXES if axis in table]
     wanted = {find("axis", axis, axes): level for axis, level in wanted.items()}
     for axis in axes:
         labels = table[axis].map(plain_label).replace("", "null")
         distances = {
-            label: abs(float(label.replace("null", "0")) - _NEUTRAL[axis]) for label in labels.unique()
+            label: ROW_AXES[axis].distance(float(label.replace("null", "0"))) for label in labels.unique()
         }
         level = (
             find(f"level of {axis}", wanted[axis], list(distances))
@@ -187,7 +186,7 @@ def _paired_by_split(table: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
 
 def _without_repeats(table: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     """As when two joined files share a baseline. Its times need not agree."""
-    keys = [*_KEYS, *(axis for axis in AXES if axis in table)]
+    keys = [*_KEYS, *(axis for axis in AXIS_NAMES if axis in table)]
     same = table.assign(value=table["value"].round(10).mask(table["metric"].isin(TIMES))).duplicated(
         [*keys, "value"]
     )
@@ -234,5 +233,5 @@ def read_scores(raw: RawTable, options: ReadOptions, roles: Roles = UNSAID) -> S
         [~usable, table["value"].isna() | (stated == "undefined")], ["failed", "undefined"], "ok"
     )
     scores = table.assign(family=family, status=status, value=table["value"].where(status == "ok"))[COLUMNS]
-    notes += ["Scores are averaged over model_seed."] * ("model_seed" in table)
+    notes += [f"Scores are averaged over {SEED_AXIS}."] * (SEED_AXIS in table)
     return ScoreTable(seeds_averaged(scores), reading, notes)

@@ -1,0 +1,102 @@
+"""A target of numbers, and the response of a method that predicts one number for each row."""
+
+import numpy as np
+import pandas as pd
+
+from foldwise.data.audit import LEAST_ROWS, in_order_of, is_categorical
+from foldwise.data.facts import TargetFacts
+from foldwise.data.spec import ReadOptions
+from foldwise.errors import FoldwiseError, listing
+from foldwise.problems.contract import Arrays, Query, Target, TargetOptions, one_per_row
+from foldwise.problems.parts import Response, TargetRules
+from foldwise.protocols import Predictor
+from foldwise.words import counted
+
+LEAK_SHARE = 0.995  # of the variance of the target's ranks
+NEARLY_CONSTANT_SHARE = 0.9
+MOST_SKEW = 2
+FAR_OUT = 3  # interquartile ranges beyond a quartile, as Tukey has it
+
+
+def _gives_target_away(column: pd.Series, ranks: np.ndarray) -> bool:
+    """Whether rows that are neighbours by this column have nearly the same target."""
+    order, same_value = in_order_of(column)
+    steps = np.diff(ranks[order]) ** 2 / 2
+    if is_categorical(column):
+        if same_value.mean() < 0.5:
+            return False
+        steps = steps[same_value]
+    return bool(steps.mean() <= (1 - LEAK_SHARE) * ranks.var())
+
+
+def _count_outliers(y: pd.Series) -> int:
+    low, high = y.quantile([0.25, 0.75])
+    reach = FAR_OUT * (high - low)
+    if not reach:
+        return 0
+    return int((~y.between(low - reach, high + reach)).sum())
+
+
+def _quantity_warnings(y: pd.Series, skew: float, outliers: int) -> list[str]:
+    shares = y.value_counts(normalize=True)
+    warnings = []
+    if shares.iloc[0] >= NEARLY_CONSTANT_SHARE:
+        warnings.append(f"the target is nearly constant: {shares.iloc[0]:.0%} of it is {shares.index[0]:g}")
+    if len(shares) == 2:
+        warnings.append("the target has only two values; for classes, set `problem: classification`")
+    if abs(skew) > MOST_SKEW:
+        warnings.append(f"the target is skewed ({skew:.1f}), so a few rows decide squared errors")
+    if outliers:
+        warnings.append(f"the target has {counted(outliers, 'far outlier')}")
+    return warnings
+
+
+class Quantities(TargetRules):
+    """Each row has a finite number."""
+
+    stored_as = "<f8"
+
+    def finish(self, y: pd.Series, options: ReadOptions) -> pd.Series:
+        if is_categorical(y):
+            raise FoldwiseError(
+                f"it holds labels such as {listing(y.cat.categories[:3])}, not numbers. "
+                "Name another `target`, or set `problem: classification` in the study."
+            )
+        if options.merge:
+            raise FoldwiseError("`merge` joins classes, and a regression has none.")
+        if np.isinf(y).any():
+            raise FoldwiseError("it holds infinite values. List `inf` and `-inf` in `missing`.")
+        if y.nunique() < 2:
+            raise FoldwiseError("it is constant, so there is nothing to predict. Is `target` right?")
+        return y
+
+    def audit(self, X: pd.DataFrame, y: pd.Series) -> TargetFacts:
+        outliers = _count_outliers(y)
+        skew = float(np.nan_to_num(y.skew()))
+        ranks = y.rank().to_numpy()
+        return TargetFacts(
+            name=str(y.name),
+            summary={
+                "target mean": float(f"{y.mean():.4g}"),
+                "target sd": float(f"{y.std():.4g}"),
+                "skew": round(skew, 1),
+                "outliers": outliers,
+            },
+            leaks=[name for name in X if len(X) >= LEAST_ROWS and _gives_target_away(X[name], ranks)],
+            warnings=_quantity_warnings(y, skew, outliers),
+        )
+
+    def encode(self, y: pd.Series | None, options: TargetOptions) -> tuple[np.ndarray | None, Target]:
+        if options.positive is not None:
+            raise FoldwiseError("`positive` names a class, and a regression has none.")
+        return np.asarray(y, dtype=float), Target()
+
+
+class QuantityResponse(Response):
+    """One finite number for each row."""
+
+    def predict(self, method: Predictor, query: Query) -> Arrays:
+        predicted = one_per_row(method.predict(query.X), query.n_rows).astype("<f8")
+        if not np.isfinite(predicted).all():
+            raise FoldwiseError("predict gave NaN or an infinite value.")
+        return {"predicted": predicted}
