@@ -13,7 +13,7 @@ from foldwise.api.results import Comparison
 from foldwise.data.spec import ReadOptions
 from foldwise.errors import FoldwiseError
 from foldwise.reports.compare import Asked, analysed, compare_table
-from foldwise.reports.scores import cells
+from foldwise.reports.scores import printed
 from foldwise.reports.scores import table as score_table
 from foldwise.reports.scores.roles import UNSAID, Roles
 
@@ -37,7 +37,7 @@ def compare(folder, table, directions=None, **settings):
 
 
 def read_scores(path, roles=UNSAID):
-    return score_table.read_scores(cells.read_table(path, OPTIONS), OPTIONS, roles).scores
+    return score_table.read_scores(printed.read_score_file(path, OPTIONS), OPTIONS, roles).scores
 
 
 @pytest.fixture(scope="module")
@@ -220,7 +220,7 @@ def test_levels_are_not_pooled_and_seeds_are_averaged(tmp_path):
     "name", ["seed-column", "extra-text-column", "std-columns", "plusminus", "transposed", "fold-summary"]
 )
 def test_the_reference_score_tables(name, tmp_path):
-    table = score_table.read_scores(cells.read_table(SHARED / f"inputs/{name}.csv", OPTIONS), OPTIONS)
+    table = score_table.read_scores(printed.read_score_file(SHARED / f"inputs/{name}.csv", OPTIONS), OPTIONS)
     found = Comparison(table, analysed(name, table, Asked()))
     board, tests = found.leaderboard, found.tests
     if name == "fold-summary":

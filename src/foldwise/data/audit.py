@@ -17,19 +17,26 @@ def is_categorical(column: pd.Series) -> bool:
     return isinstance(column.dtype, pd.CategoricalDtype)
 
 
-def _describe(column: pd.Series) -> ColumnFacts:
-    categorical = is_categorical(column)
-    values = np.unique(column.cat.codes[column.notna()] if categorical else column.dropna())
-    whole = categorical or bool((values == np.round(values)).all())
+def _column_facts(column: pd.Series) -> ColumnFacts:
+    n_rows = len(column)
+    if is_categorical(column):
+        distinct = np.unique(column.cat.codes[column.notna()])
+        return ColumnFacts(
+            kind="categorical",
+            distinct=len(distinct),
+            missing=int(column.isna().sum()),
+            infinite=False,
+            id_like=n_rows >= LEAST_ROWS and len(distinct) >= 0.9 * n_rows,
+            lookalikes=lookalikes(column.cat.categories),
+        )
+    distinct = np.unique(column.dropna())
+    all_whole = bool((distinct == np.round(distinct)).all())
     return ColumnFacts(
-        kind="categorical" if categorical else "numeric",
-        distinct=len(values),
+        kind="numeric",
+        distinct=len(distinct),
         missing=int(column.isna().sum()),
-        infinite=not categorical and bool(np.isinf(values).any()),
-        lookalikes=lookalikes(column.cat.categories) if categorical else [],
-        id_like=whole
-        and len(column) >= LEAST_ROWS
-        and len(values) >= (0.9 if categorical else 1) * len(column),
+        infinite=bool(np.isinf(distinct).any()),
+        id_like=n_rows >= LEAST_ROWS and len(distinct) == n_rows and all_whole,
     )
 
 
@@ -43,12 +50,14 @@ def in_order_of(column: pd.Series) -> tuple[np.ndarray, np.ndarray]:
 
 
 def audit(data: Data, target: TargetFacts | None) -> Audit:
+    """The facts of a table's columns and rows, beside those that its problem found in the target."""
     with ThreadPoolExecutor(THREADS) as threads:
-        facts = threads.map(_describe, [column for _, column in data.X.items()])
+        facts = threads.map(_column_facts, [column for _, column in data.X.items()])
         row_hashes = pd.util.hash_pandas_object(data.X, index=False).to_numpy()
     conflicting = 0
     if data.y is not None:
-        targets_per_row = pd.Series(pd.factorize(data.y)[0]).groupby(row_hashes).transform("nunique")
+        target_codes, _ = pd.factorize(data.y)
+        targets_per_row = pd.Series(target_codes).groupby(row_hashes).transform("nunique")
         conflicting = int((targets_per_row > 1).sum())
     return Audit(
         rows=len(data.X),

@@ -8,6 +8,7 @@ DATED = "read as days since 1970"
 
 
 def nearly_one(labels: list[str]) -> str:
+    """The warning for labels that look alike."""
     return (
         f"{listing(labels)} differ only by a final period or the width of their letters, and are kept apart"
     )
@@ -22,10 +23,15 @@ class ColumnFacts:
     id_like: bool
     lookalikes: list[str] = field(default_factory=list)
 
+    @property
+    def is_constant(self) -> bool:
+        """Whether all rows are the same. Being missing counts as one more value."""
+        return self.distinct == 0 or (self.distinct == 1 and self.missing == 0)
+
 
 @dataclass(frozen=True)
 class TargetFacts:
-    """What the study's problem has to say. `leaks` are the columns that give the target away."""
+    """What a problem found in the target. `leaks` are the columns that give the target away."""
 
     name: str
     summary: dict[str, int | float]
@@ -60,24 +66,30 @@ class Audit:
     def warnings(self) -> list[str]:
         """What may make scores misleading, worst first."""
         columns = self.columns.items()
-        flagged = {
+        columns_by_fault = {
             "gives the target away by itself": self.target.leaks if self.target else [],
             "looks like an id": [name for name, column in columns if column.id_like],
             "holds infinite values": [name for name, column in columns if column.infinite],
-            "is constant": [name for name, c in columns if c.distinct + bool(c.missing) <= 1],
+            "is constant": [name for name, column in columns if column.is_constant],
         }
-        found = [
-            f"{'column' if len(names) == 1 else 'each of the columns'} {listing(names)} {fault}"
-            for fault, names in flagged.items()
-            if names
-        ]
-        found += [f"column {name!r}: {nearly_one(c.lookalikes)}" for name, c in columns if c.lookalikes]
-        found += self.target.warnings if self.target else []
+        warnings = []
+        for fault, names in columns_by_fault.items():
+            if names:
+                subject = "column" if len(names) == 1 else "each of the columns"
+                warnings.append(f"{subject} {listing(names)} {fault}")
+        for name, column in columns:
+            if column.lookalikes:
+                warnings.append(f"column {name!r}: {nearly_one(column.lookalikes)}")
+        if self.target:
+            warnings += self.target.warnings
         if self.duplicate_rows:
-            found.append(f"{self.duplicate_rows:,} of {self.rows:,} rows repeat another row's features")
+            warnings.append(f"{self.duplicate_rows:,} of {self.rows:,} rows repeat another row's features")
         if self.conflicting_rows:
-            found.append(f"{self.conflicting_rows:,} rows share their features with a row of another target")
-        return found
+            warnings.append(
+                f"{self.conflicting_rows:,} rows share their features with a row of another target"
+            )
+        return warnings
 
     def is_dated(self, column: str) -> bool:
+        """Whether the column held dates, which are now days since 1970."""
         return f"column {column!r}: {DATED}" in self.notes

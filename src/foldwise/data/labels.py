@@ -19,69 +19,88 @@ LONGEST_CODE = 2  # in short codes, such as genotypes, letter case often carries
 def declared_missing(texts: Iterable[str], options: ReadOptions) -> set[str]:
     """Those of `texts` that spell a value of the option `missing`."""
 
-    def key(text: str) -> str:
+    def comparable(text: str) -> str:
         label = plain_label(text.strip())
-        folds = options.letter_case == "fold" if options.letter_case else len(label) > LONGEST_CODE
-        return label.casefold() if folds else label
+        if options.letter_case == "keep":
+            return label
+        if options.letter_case == "fold" or len(label) > LONGEST_CODE:
+            return label.casefold()
+        return label
 
-    declared = set(map(key, options.missing))
-    return {text for text in texts if key(text) in declared} if declared else set()
+    if not options.missing:
+        return set()
+    declared = {comparable(text) for text in options.missing}
+    return {text for text in texts if comparable(text) in declared}
 
 
-def _one_spelling(labels: list[str | None], sizes: np.ndarray, letter_case: str | None) -> dict[str, str]:
-    """For labels that differ only in letter case, the commonest spelling."""
-    spellings: dict[str, list[str]] = defaultdict(list)
-    for position in np.argsort(-sizes, kind="stable"):
-        if (label := labels[position]) is not None and label not in spellings[label.casefold()]:
+def _commonest_spellings(
+    labels: list[str | None], counts: np.ndarray, letter_case: str | None
+) -> dict[str, str]:
+    """For each label that differs only in letter case from a commoner one, that commoner one."""
+    if letter_case == "keep":
+        return {}
+    spellings: dict[str, list[str]] = defaultdict(list)  # commonest first
+    for position in np.argsort(-counts, kind="stable"):
+        label = labels[position]
+        if label is not None and label not in spellings[label.casefold()]:
             spellings[label.casefold()].append(label)
     clashes = [alike for alike in spellings.values() if len(alike) > 1]
     if letter_case is None and clashes and max(map(len, spellings)) <= LONGEST_CODE:
         raise FoldwiseError(
             f"{listing(clashes[0])} differ only in letter case. Set `letter_case` to keep or fold."
         )
-    return {} if letter_case == "keep" else {other: alike[0] for alike in clashes for other in alike[1:]}
+    return {rarer: commonest for commonest, *others in clashes for rarer in others}
 
 
 def as_categories(labels: list[str | None], codes: np.ndarray) -> pd.Categorical:
-    """Rows that index `labels` (-1 or None for missing), with the categories in sorted order."""
-    present = {label for label in labels if label is not None}
-    numeric = all(is_plain_number(label) for label in present)
-    ordered = sorted(present, key=lambda label: (float(label) if numeric else 0, label))
-    position: dict[str | None, int] = {label: i for i, label in enumerate(ordered)}
-    recoded = np.array([position.get(label, -1) for label in labels] + [-1])[codes]
-    return pd.Categorical.from_codes(recoded, pd.Index(ordered, dtype=object)).remove_unused_categories()
+    """The rows whose `codes` index `labels`, with sorted categories. -1 and None stand for missing."""
+    ordered = sorted({label for label in labels if label is not None})
+    if all(map(is_plain_number, ordered)):
+        ordered.sort(key=float)
+    new_code_of: dict[str | None, int] = {label: code for code, label in enumerate(ordered)}
+    new_codes = [new_code_of.get(label, -1) for label in labels]
+    new_codes.append(-1)  # which the old code -1 picks
+    categories = pd.Index(ordered, dtype=object)
+    return pd.Categorical.from_codes(np.array(new_codes)[codes], categories).remove_unused_categories()
 
 
-def _zeros_count(texts: list[str]) -> bool:
+def _trailing_zeros_matter(texts: list[str]) -> bool:
     """A program may write 250 as 250.0. With 250.00 or 345.10 beside their shorter forms, these are codes."""
-    forms = defaultdict(set)
+    fractions_by_number = defaultdict(set)
     for text in texts:
-        if found := re.fullmatch(r"([-+]?\d+)(?:[.,](\d*))?", text):
-            forms[found[1], (found[2] or "").rstrip("0")].add(found[2] or "")
-    return any(len(fractions) > 1 and fractions != {"", "0"} for fractions in forms.values())
+        if number := re.fullmatch(r"([-+]?\d+)(?:[.,](\d*))?", text):
+            whole, fraction = number.groups(default="")
+            fractions_by_number[whole, fraction.rstrip("0")].add(fraction)
+    return any(len(fractions) > 1 and fractions != {"", "0"} for fractions in fractions_by_number.values())
+
+
+def _merge_notes(texts: list[str | None], labels: list[str | None]) -> list[str]:
+    """A note of the texts that came to share their label with another, if there are any."""
+    texts_by_label = defaultdict(set)
+    for text, label in zip(texts, labels, strict=True):
+        if text and label:
+            texts_by_label[label].add(text)
+    merged = {}
+    for label, alike in texts_by_label.items():
+        if len(alike) > 1:
+            merged.update(dict.fromkeys(sorted(alike - {label}), label))
+    if not merged:
+        return []
+    return [f"{listing(merged)} read as {listing(merged.values())}"]
 
 
 def as_labels(
     texts: list[str | None], codes: np.ndarray, letter_case: str | None
 ) -> tuple[pd.Categorical, list[str]]:
-    """Rows that index `texts`, with a note for spellings that were merged."""
-    exact = _zeros_count([text for text in texts if text is not None])
-    labels = [text and (unicodedata.normalize("NFC", text) if exact else plain_label(text)) for text in texts]
-    respelt = _one_spelling(labels, np.bincount(codes[codes >= 0], minlength=len(texts)), letter_case)
-    labels = [label and respelt.get(label, label) for label in labels]
-    spellings = defaultdict(set)
-    for text, label in zip(texts, labels, strict=True):
-        spellings[label or ""].add(text or "")
-    merged = {
-        text: label
-        for label, alike in spellings.items()
-        if len(alike) > 1
-        for text in sorted(alike - {label})
-        if label
-    }
-    return as_categories(labels, codes), [f"{listing(merged)} read as {listing(merged.values())}"] * bool(
-        merged
-    )
+    """The rows whose `codes` index `texts` as categories, and a note for spellings that were merged."""
+    if _trailing_zeros_matter([text for text in texts if text is not None]):
+        labels = [None if text is None else unicodedata.normalize("NFC", text) for text in texts]
+    else:
+        labels = [None if text is None else plain_label(text) for text in texts]
+    counts = np.bincount(codes[codes >= 0], minlength=len(texts))
+    commonest = _commonest_spellings(labels, counts, letter_case)
+    labels = [None if label is None else commonest.get(label, label) for label in labels]
+    return as_categories(labels, codes), _merge_notes(texts, labels)
 
 
 def lookalikes(labels: Iterable[object]) -> list[str]:

@@ -8,6 +8,7 @@ from foldwise.data.numbers import is_missing_number, number_marks
 from foldwise.data.spec import ReadOptions
 from foldwise.data.values import is_value
 from foldwise.errors import FoldwiseError
+from foldwise.words import counted
 
 SAMPLE_ROWS = 200
 MOST_HEADER_ROWS = 4
@@ -22,43 +23,78 @@ class Layout:
     notes: list[str]
 
 
-def _filled(row: Row) -> int:
-    return sum(map(bool, row))
+def _n_filled(row: Row) -> int:
+    return sum(cell != "" for cell in row)
+
+
+def _all_words(row: Row) -> bool:
+    return not any(map(is_value, row))
+
+
+def _mostly_values(column: list[str]) -> bool:
+    return sum(map(is_value, column)) >= 0.8 * len(column)
+
+
+def _has_repeats(column: list[str]) -> bool:
+    return len(set(column)) < len(column)
 
 
 def usual_width(rows: list[Row]) -> tuple[int, float]:
     """The commonest number of fields (the larger on a tie), and the share of rows that have it."""
-    widths = Counter(len(row) for row in rows if _filled(row))
+    widths = Counter(len(row) for row in rows if any(row))
     width = max(widths, key=lambda width: (widths[width], width), default=0)
     return width, widths[width] / max(widths.total(), 1)
 
 
+def _count_titles(rows: list[Row], filled: list[int], width: int) -> int:
+    """How many of the rows that are not empty, whose positions are `filled`, stand above the table."""
+    usual_fill, _ = Counter(_n_filled(rows[i]) for i in filled).most_common(1)[0]
+    ends_in_numbers = not all(_all_words(rows[i]) for i in filled[-3:])
+
+    def is_title(position: int, later: list[int]) -> bool:
+        row, below = rows[position], rows[later[0]]
+        if _n_filled(row) == 1 and (usual_fill > 2 or row[0] or len(row) < width):
+            return True
+        header_follows = any(_all_words(rows[i]) and len(rows[i]) == width for i in later[:10])
+        set_apart = later[0] > position + 1 and _n_filled(below) <= width
+        narrower = len(row) < width or _n_filled(row) < min(usual_fill, _n_filled(below)) - 1
+        signs = [set_apart, narrower, ends_in_numbers]
+        return header_follows and signs.count(True) >= 2
+
+    titles = 0
+    while titles + 1 < len(filled) and is_title(filled[titles], filled[titles + 1 :]):
+        titles += 1
+    return titles
+
+
 def _is_header(first: Row, body: list[Row], options: ReadOptions) -> bool:
+    """Whether the first row holds names and not data. A row that could be either is refused."""
     if options.header is not None:
         return options.header
     present = {cell for row in [first, *body] for cell in row if not is_missing_number(cell)}
     present -= declared_missing(present, options)
-    columns = [[cell for cell in column if cell in present] for column in zip(*body, strict=True)]
-    cells = list(zip(first, columns or [[]] * len(first), strict=True))
-    numeric = [bool(column) and sum(map(is_value, column)) >= 0.8 * len(column) for _, column in cells]
-    heads = [cell for cell, is_numeric in zip(first, numeric, strict=True) if is_numeric]
-    if any(cell in present and not is_value(cell) for cell in heads):
+    above_numbers: list[str] = []
+    above_words: list[tuple[str, list[str]]] = []  # each cell, with the column below it
+    for position, cell in enumerate(first):
+        column = [row[position] for row in body if row[position] in present]
+        if column and _mostly_values(column):
+            above_numbers.append(cell)
+        elif cell in present:
+            above_words.append((cell, column))
+
+    if any(cell in present and not is_value(cell) for cell in above_numbers):
         return True
-    counting = [cell for cell in heads if cell]
-    if len(counting) > 2 and counting == [str(i) for i in range(len(counting))] and first not in body:
-        return True  # the names pandas gives to unnamed columns
+    numbering = [cell for cell in above_numbers if cell]
+    counts_up = numbering == [str(i) for i in range(len(numbering))]
+    if len(numbering) > 2 and counts_up and first not in body:
+        return True  # the names that pandas gives to unnamed columns
     # A word in the first row is data if it comes again in its column.
-    words = [
-        (cell, column)
-        for (cell, column), is_numeric in zip(cells, numeric, strict=True)
-        if not is_numeric and cell in present
-    ]
-    if any(cell == options.target and cell not in column for cell, column in words):
+    if any(cell == options.target and cell not in column for cell, column in above_words):
         return True
-    repeats = [cell in column for cell, column in words if len(set(column)) < len(column)]
-    if not heads and not any(cell in column for cell, column in words):
+    if not above_numbers and not any(cell in column for cell, column in above_words):
         return True
-    if all(repeats) or sum(repeats) > len(repeats) / 2:
+    comes_again = [cell in column for cell, column in above_words if _has_repeats(column)]
+    if all(comes_again) or sum(comes_again) > len(comes_again) / 2:
         return False
     raise FoldwiseError(
         f"the first row, {first[:6]}, may be a header or data. Set `header` to true or false."
@@ -66,90 +102,75 @@ def _is_header(first: Row, body: list[Row], options: ReadOptions) -> bool:
 
 
 def _is_further_header(row: Row, below: list[Row], options: ReadOptions) -> bool:
-    """Questions or units under the names: words above all numbers, and no label that comes again."""
-    words = {cell for cell in row if not (is_missing_number(cell) or is_value(cell))} - declared_missing(
-        row, options
-    )
-    columns = [
-        [cell for cell in column if not is_missing_number(cell)] for column in zip(*below, strict=True)
-    ]
-    numeric = [len(column) > 1 and sum(map(is_value, column)) >= 0.8 * len(column) for column in columns]
-    above_numbers = [cell for cell, is_numeric in zip(row, numeric, strict=False) if is_numeric and cell]
-    labels = [
-        cell
-        for cell, column, is_numeric in zip(row, columns, numeric, strict=False)
-        if not is_numeric and len(set(column)) < len(column)
-    ]
-    recurs = any(cell in column for cell, column in zip(row, columns, strict=False))
-    return (
-        bool(above_numbers)
-        and set(above_numbers) <= words
-        and not recurs
-        and len(above_numbers) + len(labels) > 1
-    )
+    """Whether a row holds questions or units: words above all numbers, and no label that comes again."""
+    words = {cell for cell in row if not (is_missing_number(cell) or is_value(cell))}
+    words -= declared_missing(row, options)
+    n_above_numbers = n_above_labels = 0
+    for position, cell in enumerate(row):
+        column = [other[position] for other in below if not is_missing_number(other[position])]
+        if cell in column:
+            return False
+        is_numeric = len(column) > 1 and _mostly_values(column)
+        if is_numeric and cell:
+            if cell not in words:
+                return False
+            n_above_numbers += 1
+        elif not is_numeric and _has_repeats(column):
+            n_above_labels += 1
+    return n_above_numbers > 0 and n_above_numbers + n_above_labels > 1
 
 
-def _below_header(
-    rows: list[Row], top: int, names: Row, width: int, notes: list[str], options: ReadOptions
-) -> Layout:
-    whole = [i for i in range(top + 1, len(rows)) if _filled(rows[i]) and len(rows[i]) >= width]
-    extra = 0
-    while extra < min(MOST_HEADER_ROWS, len(whole)) and _is_further_header(
-        rows[whole[extra]][:width], [rows[i][:width] for i in whole[extra + 1 :]], options
-    ):
-        extra += 1
-    told = [f"the row {rows[i][:3]} under the names is skipped, as a second header" for i in whole[:extra]]
-    return Layout(whole[extra - 1] + 1 if extra else top + 1, names, width, notes + told)
+def _further_headers(rows: list[Row], header: int, width: int, options: ReadOptions) -> list[int]:
+    """The positions of the rows under the names that are no data either."""
+    whole = [i for i in range(header + 1, len(rows)) if any(rows[i]) and len(rows[i]) >= width]
+    further = []
+    for position in whole[:MOST_HEADER_ROWS]:
+        below = [rows[i][:width] for i in whole if i > position]
+        if not _is_further_header(rows[position][:width], below, options):
+            break
+        further.append(position)
+    return further
 
 
-def _with_row_names(names: Row, body: list[Row]) -> bool:
+def _starts_with_row_names(body: list[Row]) -> bool:
     """R writes no name above its row names, which are distinct words or whole numbers."""
     firsts = [row[0] for row in body]
-    fractions = any(is_value(cell) and not cell.isdecimal() and number_marks(cell) for cell in firsts)
-    return not any(map(is_value, names)) and len(set(firsts)) == len(firsts) and not fractions
+    has_fractions = any(number_marks(cell) and not cell.isdecimal() for cell in firsts)
+    return not _has_repeats(firsts) and not has_fractions
 
 
 def find_layout(rows: list[Row], options: ReadOptions) -> Layout:
+    """Where the data starts in the first `rows` of a file, how wide it is, and the names of its columns."""
     width, _ = usual_width(rows)
     if width < 2:
         raise FoldwiseError("it holds no table of two or more columns.")
-    filled = [i for i, row in enumerate(rows) if _filled(row)]
-    usual_fill = Counter(_filled(rows[i]) for i in filled).most_common(1)[0][0]
-
-    def all_words(i: int) -> bool:
-        return not any(map(is_value, rows[i]))
-
-    def is_title(i: int, following: int) -> bool:
-        row, below = rows[i], rows[following]
-        if _filled(row) == 1 and (usual_fill > 2 or row[0] or len(row) < width):
-            return True
-        set_apart = following > i + 1 and _filled(below) <= max(1, width)
-        has_header_below = any(
-            all_words(j) and len(rows[j]) == width for j in filled[filled.index(following) :][:10]
-        )
-        numbers_below = not all(map(all_words, filled[-3:]))
-        narrower = len(row) < width or _filled(row) < min(usual_fill, _filled(below)) - 1
-        return has_header_below and (narrower and numbers_below or set_apart and (narrower or numbers_below))
-
-    titles = 0
-    while titles + 1 < len(filled) and is_title(filled[titles], filled[titles + 1]):
-        titles += 1
+    filled = [i for i, row in enumerate(rows) if any(row)]
+    notes = []
+    titles = _count_titles(rows, filled, width)
+    if titles:
+        notes.append(f"{counted(titles, 'title row')} above the table skipped")
     top = filled[titles]
-    notes = [f"{titles} title row{'s' * (titles > 1)} above the table skipped"] if titles else []
     body = [rows[i] for i in filled[titles + 1 :] if len(rows[i]) == width]
+
     names = rows[top]
     if len(names) > width and not any(names[width:]):
         names = names[:width]
-    if len(names) < width and body and not any(cell for row in body for cell in row[len(names) :]):
-        width, body = len(names), [row[: len(names)] for row in body]
+    if len(names) < width and body and not any(any(row[len(names) :]) for row in body):
+        width = len(names)
+        body = [row[:width] for row in body]
         notes.append("the separator at the end of each row is ignored")
-    if len(names) == width - 1 and body and all_words(top):
-        if not _with_row_names(names, body):
+
+    if len(names) == width - 1 and body and _all_words(names):
+        if not _starts_with_row_names(body):
             raise FoldwiseError(
                 f"the header has {len(names)} names for {width} fields, and the first field holds no row "
                 "names. Add the missing name, or set `skip_rows` and `header: false`."
             )
         return Layout(top + 1, ["", *names], width, notes)
-    if len(names) == width and _is_header(names, body, options):  # else the reader names the line
-        return _below_header(rows, top, names, width, notes, options)
-    return Layout(top, None, width, notes)
+    # A first row of another width is left to the reader, which names its line.
+    if len(names) != width or not _is_header(names, body, options):
+        return Layout(top, None, width, notes)
+    further = _further_headers(rows, top, width, options)
+    notes += [f"the row {rows[i][:3]} under the names is skipped, as a second header" for i in further]
+    last_header = max(further, default=top)
+    return Layout(last_header + 1, names, width, notes)

@@ -11,13 +11,16 @@ _WHOLE_NUMBER = re.compile(r"\+?(-?\d+)(?!,000$)(?:[.,]0*)?")  # 5,000 may be fi
 
 
 def plain_label(text: str) -> str:
-    """`1.0` and `1` are one label, and so are the two ways to encode `é`."""
+    """The one spelling of a label: `1.0` is `1`, and the two ways to encode `é` are one."""
     whole = _WHOLE_NUMBER.fullmatch(text)
     return whole[1] if whole else unicodedata.normalize("NFC", text)
 
 
 def find(kind: str, wanted: object, names: Sequence[str]) -> str:
-    """The name itself, or the only one that differs from it just in letter case or spacing."""
+    """The one of `names` that is `wanted`, or the only one that differs just in letter case or spacing.
+
+    `kind`, such as "column", is for the message when there is none.
+    """
     text = str(wanted).strip()
     if text in names:
         return text
@@ -28,14 +31,16 @@ def find(kind: str, wanted: object, names: Sequence[str]) -> str:
 
 
 def find_column(wanted: int | str, names: Sequence[str]) -> str:
-    if isinstance(wanted, int) and 1 <= wanted <= len(names):
-        if str(wanted) in names and names[wanted - 1] != str(wanted):
-            raise FoldwiseError(
-                f"{wanted} is both a column's position and another's name. "
-                f'Write "{wanted}" in quotes, or "{names[wanted - 1]}".'
-            )
-        return names[wanted - 1]
-    return find("column", wanted, names)
+    """The name of the column that a user gave by name, or by its position from 1."""
+    if not isinstance(wanted, int) or not 1 <= wanted <= len(names):
+        return find("column", wanted, names)
+    at_position = names[wanted - 1]
+    if str(wanted) in names and at_position != str(wanted):
+        raise FoldwiseError(
+            f"{wanted} is both a column's position and another's name. "
+            f'Write "{wanted}" in quotes, or "{at_position}".'
+        )
+    return at_position
 
 
 def check_distinct(names: Sequence[str]) -> None:

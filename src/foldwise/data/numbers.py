@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,38 +18,58 @@ LONGEST_NUMBER = 400
 _MISSING_NUMBER = {"na", "n/a", "nan", "null", "none", "-", "--", ".", "–", "—", "<null>"}
 _SPREADSHEET_ERROR = re.compile(r"#[^\s\d]{2,14}[!?]|#DIV/0!|#NV|#N/[ABD]|Err:\d{3}", re.IGNORECASE)
 _GROUPING = " '’"
-_CODES = "USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|BRL|SEK|NOK|DKK|PLN|CZK|RUB"
-_CODES += "|Rs\\.?|kr\\.?|zł|Kč|(?:R|US|A|C|HK|NZ)\\$"
-_CURRENCY = rf"{_CODES}|[$¢-¥֏؋৳฿៛\u20a0-\u20c0円元]"
-_DRESSED = re.compile(
-    rf"(?P<sign>[-+]?) ?(?P<before>{_CURRENCY})? ?(?P<number>.*?) ?(?P<after>{_CURRENCY}|"
-    r"%)?(?P<minus>(?<=[\d])-)?"
+_OTHER_MARK = {".": ",", ",": "."}
+_CURRENCY = (
+    "USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|BRL|SEK|NOK|DKK|PLN|CZK|RUB"
+    r"|Rs\.?|kr\.?|zł|Kč|(?:R|US|A|C|HK|NZ)\$"
+    r"|[$¢-¥֏؋৳฿៛\u20a0-\u20c0円元]"
 )
-_NUMBER = {
-    point: re.compile(
-        rf"[-+]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{group}{_GROUPING}]\d{{3}})+|[1-9]\d?(?:,\d\d)+,\d{{3}})(?:\{point}\d*)?|\{point}\d+)(?:[eE][-+]?\d+)?"
-        r"|[-+]?(?i:inf|infinity)",
-        re.ASCII,
-    )
-    for point, group in ((".", ","), (",", "."))
-}
+_WITH_SYMBOLS = re.compile(
+    rf"(?P<sign>[-+]?) ?(?P<before>{_CURRENCY})? ?(?P<number>.*?) ?(?P<after>{_CURRENCY}|%)?"
+    r"(?P<minus>(?<=[\d])-)?"
+)
+_IN_BRACKETS = re.compile(r"^([^\d(]{0,4})\((.*)\)([^\d)]{0,4})$")
 _PLAIN = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity)", re.ASCII | re.IGNORECASE)
 
 
+def _number_pattern(mark: str) -> re.Pattern[str]:
+    """What a number looks like where `mark` stands before the decimals."""
+    in_thousands = rf"[1-9]\d{{0,2}}(?:[{_OTHER_MARK[mark]}{_GROUPING}]\d{{3}})+"
+    in_lakhs = r"[1-9]\d?(?:,\d\d)+,\d{3}"
+    whole = rf"(?:\d+|{in_thousands}|{in_lakhs})"
+    digits = rf"(?:{whole}(?:\{mark}\d*)?|\{mark}\d+)"
+    return re.compile(rf"[-+]?{digits}(?:[eE][-+]?\d+)?|[-+]?(?i:inf|infinity)", re.ASCII)
+
+
+_NUMBER_BY_MARK = {mark: _number_pattern(mark) for mark in ".,"}
+
+
+class _Amount(NamedTuple):
+    number: str  # with its sign, and its marks as written
+    unit: str  # a currency, a percent sign or nothing
+
+
+def _narrowed(character: str) -> str:
+    """The ASCII form of a space or a full-width character. Superscripts and fractions stay."""
+    if character.isspace() or "！" <= character <= "￦":
+        return unicodedata.normalize("NFKC", character)
+    return character
+
+
 @lru_cache(maxsize=2**16)
-def _undressed(text: str) -> tuple[str, str]:
-    """The bare number, and its currency or percent sign. Accounts put a negative amount in brackets."""
+def _amount(text: str) -> _Amount:
+    """The text parted into what may be a number, and its unit."""
     if _PLAIN.fullmatch(text) or len(text) > LONGEST_NUMBER:
-        return text[: LONGEST_NUMBER + 1], ""
-    if not text.isascii():  # of full width, but no superscripts or fractions
-        text = "".join(
-            unicodedata.normalize("NFKC", c) if c.isspace() or "！" <= c <= "￦" else c for c in text
-        )
-    text = re.sub(r"^([^\d(]{0,4})\((.*)\)([^\d)]{0,4})$", r"-\1\2\3", re.sub("^[\u2212–]", "-", text))
-    found = _DRESSED.fullmatch(text)
-    if not found:
-        return text, ""
-    return found["sign"] + (found["minus"] or "") + found["number"], found["before"] or found["after"] or ""
+        return _Amount(text[: LONGEST_NUMBER + 1], "")
+    if not text.isascii():
+        text = "".join(map(_narrowed, text))
+    text = re.sub("^[\u2212–]", "-", text)
+    text = _IN_BRACKETS.sub(r"-\1\2\3", text)  # as accounts write a negative amount
+    match = _WITH_SYMBOLS.fullmatch(text)
+    if not match:
+        return _Amount(text, "")
+    parts = match.groupdict(default="")
+    return _Amount(parts["sign"] + parts["minus"] + parts["number"], parts["before"] or parts["after"])
 
 
 def is_plain_number(text: str) -> bool:
@@ -58,11 +79,13 @@ def is_plain_number(text: str) -> bool:
 @lru_cache(maxsize=2**16)
 def number_marks(text: str) -> frozenset[str]:
     """The decimal marks under which `text` is a number."""
-    bare = _undressed(text)[0]
-    found = {
-        point for point, pattern in _NUMBER.items() if len(bare) <= LONGEST_NUMBER and pattern.fullmatch(bare)
-    }
-    return frozenset(found - {","} if bare.count(",") > 1 else found)
+    number = _amount(text).number
+    if len(number) > LONGEST_NUMBER:
+        return frozenset()
+    marks = {mark for mark, pattern in _NUMBER_BY_MARK.items() if pattern.fullmatch(number)}
+    if number.count(",") > 1:
+        marks.discard(",")
+    return frozenset(marks)
 
 
 def is_spreadsheet_error(text: str) -> bool:
@@ -79,46 +102,65 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
     return shown.pop() if len(shown) == 1 else None
 
 
-def _doubtful_point(bare: list[str], decimal: str | None) -> list[str]:
+def _check_doubtful_mark(numbers: list[str], decimal: str | None) -> list[str]:
     """For numbers that can all be read under either mark: a note on the guess, or a refusal."""
-    doubtful = next((text for text in bare if "," in text or "." in text), None)
+    doubtful = next((text for text in numbers if "," in text or "." in text), None)
     if doubtful is None or decimal in (".", ","):
         return []
+    has_commas = any("," in text for text in numbers)
     # 587 beside 1.854 is what thousands look like.
-    if (
-        "," in doubtful
-        or decimal == EITHER
-        or any(re.fullmatch(r"[-+]?\d{3}", text) for text in bare)
-        or any("," in text for text in bare)
-    ):
+    has_hundreds = any(re.fullmatch(r"[-+]?\d{3}", text) for text in numbers)
+    if has_commas or has_hundreds or decimal == EITHER:
         mark = "comma" if "," in doubtful else "point"
         raise FoldwiseError(f"the {mark} in {doubtful!r} may mark decimals or thousands. Set `decimal`.")
     return [f"the point in {doubtful!r} is read as a decimal mark; if it marks thousands, set `decimal`"]
 
 
-def parse_numbers(texts: list[str], decimal: str | None) -> tuple[list[float], list[str]]:
-    """With notes on what was taken off them."""
-    if not (possible := frozenset.intersection(*map(number_marks, texts))):
-        raise FoldwiseError("it mixes decimal points and decimal commas.")
-    bare, units = map(list, zip(*map(_undressed, texts), strict=True))
-    notes = _doubtful_point(bare, decimal) if len(possible) == 2 else []
-    point = decimal if decimal is not None and decimal in possible else max(possible)
-    grouping = _GROUPING + ("," if point == "." else ".")
-    values = [float(text.translate(str.maketrans(point, ".", grouping))) for text in bare]
-    signs = {unit for unit, value in zip(units, values, strict=True) if unit or (value and "%" in units)}
-    if len(signs) > 1:
+def _check_one_unit(amounts: list[_Amount], values: list[float]) -> None:
+    units = {amount.unit for amount in amounts if amount.unit}
+    if "%" in units:  # beside percentages, a bare number other than 0 may be a fraction
+        units |= {amount.unit for amount, value in zip(amounts, values, strict=True) if value != 0}
+    if len(units) > 1:
         raise FoldwiseError(
-            f"its numbers are in different units: {listing(sorted(signs))}. List it in `categorical`, or "
+            f"its numbers are in different units: {listing(sorted(units))}. List it in `categorical`, or "
             "convert them."
         )
-    changed = [
-        (t, v) for t, b, v in zip(texts, bare, values, strict=True) if t != b or set(b) & set(grouping)
-    ]
-    example = max(changed, key=lambda pair: "(" in pair[0], default=None)
-    return values, notes + ([f"{example[0]!r} is read as {example[1]:.15g}"] if example else [])
+
+
+def parse_numbers(texts: list[str], decimal: str | None) -> tuple[list[float], list[str]]:
+    """The texts as floats, and notes on how they were read. `decimal` is the file's mark, if it is known."""
+    possible = frozenset.intersection(*map(number_marks, texts))
+    if not possible:
+        raise FoldwiseError("it mixes decimal points and decimal commas.")
+    amounts = [_amount(text) for text in texts]
+    numbers = [amount.number for amount in amounts]
+    if len(possible) == 1:
+        (mark,) = possible
+        notes = []
+    else:
+        mark = "," if decimal == "," else "."
+        notes = _check_doubtful_mark(numbers, decimal)
+    grouping = _GROUPING + _OTHER_MARK[mark]
+    to_plain = str.maketrans(mark, ".", grouping)
+    values = [float(number.translate(to_plain)) for number in numbers]
+    _check_one_unit(amounts, values)
+
+    rewritten = {
+        text: value
+        for text, number, value in zip(texts, numbers, values, strict=True)
+        if text != number or not set(number).isdisjoint(grouping)
+    }
+    if rewritten:
+        example = max(rewritten, key=lambda text: "(" in text)  # brackets surprise most
+        notes.append(f"{example!r} is read as {rewritten[example]:.15g}")
+    return values, notes
 
 
 def without_sentinels(numbers: np.ndarray, options: ReadOptions) -> np.ndarray:
-    """As doubles, with NaN for the numbers in `missing`. They are compared at the file's precision."""
-    sentinels = [parse_numbers([text], ".")[0][0] for text in options.missing if number_marks(text)]
-    return np.where(np.isin(numbers, np.array(sentinels, numbers.dtype)), np.nan, numbers).astype(float)
+    """The numbers as doubles, with NaN for those in `missing`. They are compared at the file's precision."""
+    sentinels = []
+    for text in filter(number_marks, options.missing):
+        values, _ = parse_numbers([text], ".")
+        sentinels += values
+    is_sentinel = np.isin(numbers, np.array(sentinels, numbers.dtype))
+    return np.where(is_sentinel, np.nan, numbers).astype(float)

@@ -16,7 +16,10 @@ LOCK_FILE = Path("foldwise.lock")
 
 @dataclass(frozen=True)
 class Pin:
-    """After `sha256` comes what OpenML says of a file, of a task's `splits`, or of a suite's `tasks`."""
+    """What a remote file was when it was first read.
+
+    The fields after `sha256` are what OpenML says of the file, of a task's `splits`, or of a suite's `tasks`.
+    """
 
     url: str = ""
     sha256: str = ""
@@ -28,14 +31,17 @@ class Pin:
     tasks: dict[str, int] = field(default_factory=dict)
 
 
-def _public(name: str) -> str:
-    """People commit the lock file. A digest keeps apart two URLs that differ only in what is hidden."""
+def _public_name(name: str) -> str:
+    """A pin's name without the secrets of its URL, since people commit the lock file."""
     query = f"?{urlsplit(name).query}"
-    hidden = "=..." not in query and without_secrets(query) != query
-    return without_secrets(name) + f"#{digest(query)[:8]}" * hidden
+    is_already_public = "=..." in query
+    if is_already_public or without_secrets(query) == query:
+        return without_secrets(name)
+    # The digest keeps apart two URLs that differ only in what is hidden.
+    return f"{without_secrets(name)}#{digest(query)[:8]}"
 
 
-def _stored() -> dict[str, Pin]:
+def _stored_pins() -> dict[str, Pin]:
     try:
         stored = json.loads(LOCK_FILE.read_bytes()) if LOCK_FILE.exists() else {}
         return {name: Pin(**pin) for name, pin in stored.items()}
@@ -45,22 +51,26 @@ def _stored() -> dict[str, Pin]:
         ) from None
 
 
-def _pins() -> dict[str, Pin]:
-    return {_public(name): replace(pin, url=without_secrets(pin.url)) for name, pin in _stored().items()}
+def _public_pins() -> dict[str, Pin]:
+    stored = _stored_pins()
+    return {_public_name(name): replace(pin, url=without_secrets(pin.url)) for name, pin in stored.items()}
+
+
+def _filled_fields(pin: Pin) -> dict[str, object]:
+    return {key: value for key, value in asdict(pin).items() if value}
 
 
 def name_of(source: Source) -> str:
-    return (
-        f"openml-task:{source.task}"
-        if source.task
-        else f"openml:{source.openml}"
-        if source.openml
-        else _public(str(source.url))
-    )
+    """The name under which a remote source is pinned."""
+    if source.task:
+        return f"openml-task:{source.task}"
+    if source.openml:
+        return f"openml:{source.openml}"
+    return _public_name(str(source.url))
 
 
 def pin_named(name: str) -> Pin | None:
-    return _pins().get(name)
+    return _public_pins().get(name)
 
 
 def known_pin(source: Source) -> Pin | None:
@@ -68,14 +78,20 @@ def known_pin(source: Source) -> Pin | None:
 
 
 def keep(name: str, pin: Pin) -> None:
+    """Put a pin in the lock file, which is written only if that changes it."""
     with FileLock(DOWNLOADS / "pins.lock"):  # tables are read side by side
-        if (pins := _pins() | {name: pin}) != _stored():
-            write_json(
-                LOCK_FILE, {name: {k: v for k, v in asdict(p).items() if v} for name, p in pins.items()}
-            )
+        pins = _public_pins()
+        pins[name] = pin
+        if pins != _stored_pins():
+            write_json(LOCK_FILE, {name: _filled_fields(pin) for name, pin in pins.items()})
 
 
 def known_source(source: Source) -> Source:
-    """With its checksum and address, if they are pinned."""
-    pin = known_pin(source) if not source.sha256 and (source.url or source.openml or source.task) else None
-    return replace(source, sha256=pin.sha256, url=source.url or pin.url) if pin else source
+    """The source with its checksum and address, if it declares no checksum and is pinned."""
+    is_remote = source.url or source.openml or source.task
+    if source.sha256 or not is_remote:
+        return source
+    pin = known_pin(source)
+    if pin is None:
+        return source
+    return replace(source, sha256=pin.sha256, url=source.url or pin.url)

@@ -13,7 +13,7 @@ from foldwise.errors import FoldwiseError
 
 # A sheet's column of both text and typed cells. `exact` spells the typed ones for any locale.
 MIXED = pa.struct({"written": pa.string(), "exact": pa.string()})
-_TEXT = (
+_LABEL_TYPES = (
     "string",
     "large_string",
     "string_view",
@@ -47,51 +47,56 @@ def check_size(n_rows: int, n_columns: int, limit: int = MAX_VALUES) -> None:
 
 
 def as_written(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """A mixed column as the text that its sheet shows. Any other column stays as it is."""
     return pc.struct_field(column, "written") if column.type == MIXED else column
 
 
-def _filled(column: pa.ChunkedArray) -> pa.ChunkedArray:
+def _is_filled(column: pa.ChunkedArray) -> pa.ChunkedArray:
     column = as_written(column)
-    return (
-        pc.not_equal(pc.utf8_trim_whitespace(column), "")
-        if pa.types.is_string(column.type)
-        else pc.is_valid(column)
-    )
+    if pa.types.is_string(column.type):
+        return pc.not_equal(pc.utf8_trim_whitespace(column), "")
+    return pc.is_valid(column)
+
+
+def _without_empty_rows(columns: list[pa.ChunkedArray]) -> list[pa.ChunkedArray]:
+    if pc.all(_is_filled(columns[0])).as_py():  # which spares looking at the others
+        return columns
+    has_content = reduce(pc.or_, map(_is_filled, columns))
+    if pc.all(has_content).as_py():
+        return columns
+    return [column.filter(has_content) for column in columns]
 
 
 def laid_out(columns: list[pa.ChunkedArray], layout: Layout, decimal: str | None) -> RawTable:
-    """Without the rows and unnamed columns that are empty."""
-    if not pc.all(_filled(columns[0])).as_py():
-        keep = reduce(pc.or_, map(_filled, columns))
-        columns = columns if pc.all(keep).as_py() else [column.filter(keep) for column in columns]
-    names = layout.names or [""] * layout.width
-    used = [i for i, name in enumerate(names) if name or pc.any(_filled(columns[i])).as_py()]
-    names = [names[i] for i in used] if layout.names else [f"column{i + 1}" for i in range(len(used))]
+    """The columns under the layout's names, without the rows and the unnamed columns that are empty."""
+    columns = _without_empty_rows(columns)
+    header = layout.names or [""] * layout.width
+    used = [i for i, name in enumerate(header) if name or pc.any(_is_filled(columns[i])).as_py()]
+    names = [header[i] for i in used] if layout.names else [f"column{i + 1}" for i in range(len(used))]
     return RawTable(names, [columns[i] for i in used], decimal, notes=layout.notes)
 
 
-def _declared(name: str, column: pa.ChunkedArray) -> pa.ChunkedArray:
+def _with_labels_declared(name: str, column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """A column of text or booleans as a dictionary column. Any other column stays as it is."""
     kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
-    if not str(kind).startswith(_TEXT):
+    if not str(kind).startswith(_LABEL_TYPES):
         return column
     try:
-        return (
-            column if pa.types.is_boolean(kind) else column.cast(kind).cast(pa.large_string())
-        ).dictionary_encode()
+        if not pa.types.is_boolean(kind):
+            column = column.cast(kind).cast(pa.large_string())
+        return column.dictionary_encode()
     except pa.ArrowInvalid:
         raise FoldwiseError(f"column {name!r} holds bytes that are not UTF-8 text.") from None
 
 
 def from_arrow(table: pa.Table, notes: list[str]) -> RawTable:
-    return RawTable(table.column_names, list(map(_declared, table.column_names, table.columns)), notes=notes)
+    """A typed table, in which text is categorical whatever it spells."""
+    columns = list(map(_with_labels_declared, table.column_names, table.columns))
+    return RawTable(table.column_names, columns, notes=notes)
 
 
 def from_frame(frame: pd.DataFrame) -> RawTable:
-    """A column of several types is taken as text."""
+    """A DataFrame as a typed table, without its index. A column of several types is taken as text."""
     mixed = [name for name, column in frame.items() if pd.api.types.infer_dtype(column).startswith("mixed")]
-    return from_arrow(
-        pa.Table.from_pandas(
-            frame.astype(dict.fromkeys(mixed, "string")).rename(columns=str), preserve_index=False
-        ),
-        [],
-    )
+    uniform = frame.astype(dict.fromkeys(mixed, "string")).rename(columns=str)
+    return from_arrow(pa.Table.from_pandas(uniform, preserve_index=False), [])

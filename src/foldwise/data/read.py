@@ -17,7 +17,7 @@ from foldwise.data.names import check_distinct, find_column
 from foldwise.data.raw import RawTable
 from foldwise.data.spec import ReadOptions, TargetKind
 from foldwise.data.unpack import format_of, unpacked
-from foldwise.data.values import typed_column
+from foldwise.data.values import TypedColumn, typed_column
 from foldwise.errors import FoldwiseError, listing
 
 THREADS = 4  # Arrow and NumPy work on large columns side by side
@@ -54,81 +54,117 @@ def naming(place: object) -> Iterator[None]:
 
 
 def read_raw(path: Path, options: ReadOptions) -> RawTable:
+    """The table in a file of any format, packed or not, with its columns as the file gives them."""
     with unpacked(path, options.member) as plain:
         return READERS[format_of(plain, options.encoding)](plain, options)
 
 
 def _is_row_index(name: str, position: int, values: np.ndarray | pd.Categorical) -> bool:
+    """Whether a column only numbers or names the rows. `name` is as the file has it, and may be empty."""
+    is_text = isinstance(values, pd.Categorical)
     if position == 0 and _ROW_NAMES.fullmatch(name):
         return len(pd.unique(values)) == len(values)
     if _NAMELESS.fullmatch(name):
-        whole = isinstance(values, pd.Categorical) or bool((values == np.round(values)).all())
-        return whole and (position == 0 or bool(name))
-    if position > 1 or not _COUNTER.fullmatch(name) or isinstance(values, pd.Categorical) or name == "x":
+        if position > 0 and not name:
+            return False
+        return is_text or bool((values == np.round(values)).all())
+    if position > 1 or is_text or name == "x" or not _COUNTER.fullmatch(name):
         return False
     return bool(values[0] in (0, 1) and (np.diff(values) == 1).all())
 
 
-def _declared(
-    raw: RawTable, options: ReadOptions, names: list[str], kind: TargetKind
-) -> tuple[str | None, list[str]]:
-    """The target, and the columns that the source says are no features. Other targets are among those."""
+def _named_target(raw: RawTable, options: ReadOptions, names: list[str], kind: TargetKind) -> str | None:
+    """The target that the user names, or else the one that the source declares, or else None."""
     if options.target is None and len(raw.targets) > 1:
         raise FoldwiseError(f"it declares the targets {listing(raw.targets)}. Name one in `target`.")
     if options.target is None and not raw.targets and raw.needs_target and kind != "declared":
         raise FoldwiseError(f"it declares no target. Name one in `target`: {listing(names)}.")
-    targets = [find_column(name, names) for name in raw.targets]
-    target = next(iter(targets), None) if options.target is None else find_column(options.target, names)
-    unused = [*raw.unused, *targets * (len(targets) > 1)]
-    return target, [name for name in names if name in unused and name != target]
+    declared = [find_column(name, names) for name in raw.targets]
+    if options.target is not None:
+        return find_column(options.target, names)
+    return declared[0] if declared else None
+
+
+def _declared_unused(raw: RawTable, names: list[str], target: str | None) -> list[str]:
+    """The columns that the source says are no features. If it has several targets, the others are too."""
+    unused = set(raw.unused)
+    if len(raw.targets) > 1:
+        unused.update(find_column(name, names) for name in raw.targets)
+    return [name for name in names if name in unused and name != target]
+
+
+def _typed_columns(
+    raw: RawTable, positions: dict[str, int], categorical: set[str], options: ReadOptions
+) -> dict[str, TypedColumn]:
+    """The columns at `positions`, typed. This empties `raw`, so that its text is freed as it is read."""
+    with ThreadPoolExecutor(THREADS) as threads:
+        futures = {
+            name: threads.submit(typed_column, raw.columns[i], name in categorical, raw.decimal, options)
+            for name, i in positions.items()
+        }
+        raw.columns.clear()
+    columns = {}
+    mistakes = []
+    for name, future in futures.items():
+        try:
+            with naming(f"column {name!r}"):
+                columns[name] = future.result()
+        except FoldwiseError as mistake:
+            mistakes.append(str(mistake))
+    if mistakes:
+        raise FoldwiseError("; ".join(mistakes))
+    return columns
+
+
+def _without_unlabelled_rows(X: pd.DataFrame, y: pd.Series, notes: list[str]) -> Data:
+    gaps = y.isna()
+    if not gaps.any():
+        return Data(X, y, notes)
+    note = f"{gaps.sum():,} of {len(X):,} rows have no {y.name!r} and are left out"
+    return Data(X[~gaps].reset_index(drop=True), y[~gaps].reset_index(drop=True), [*notes, note])
 
 
 def typed_table(raw: RawTable, options: ReadOptions, kind: TargetKind) -> Data:
-    """The target is still as it was read: categories or numbers. The study's problem finishes it."""
-    if len(raw.columns) < 1 + (kind != "declared") or not len(raw.columns[0]):
+    """The features and the target of a raw table, which is emptied.
+
+    The target is still as it was read: categories or numbers. The study's problem finishes it.
+    """
+    target_is_optional = kind == "declared"
+    least_columns = 1 if target_is_optional else 2
+    if len(raw.columns) < least_columns or not len(raw.columns[0]):
         raise FoldwiseError("it holds no rows of features and a target.")
     names = [name or f"column{position + 1}" for position, name in enumerate(raw.names)]
     check_distinct(names)
-    declared, unused = _declared(raw, options, names, kind)
+
+    target = _named_target(raw, options, names, kind)
+    unused = _declared_unused(raw, names, target)
     dropped = {find_column(column, names) for column in options.drop} | set(unused)
-    kept = [name for name in names if name not in dropped]
-    target = find_column(declared, names) if declared is not None else "".join(kept[-1:])
-    if target not in kept:
+    positions = {name: position for position, name in enumerate(names) if name not in dropped}
+    if not positions or target in dropped:
         raise FoldwiseError("`drop` removes the target.")
-    targets = set() if declared is None and kind == "declared" else {target}
+    if target is None and not target_is_optional:
+        target = list(positions)[-1]
     categorical = {find_column(column, names) for column in options.categorical}
-    categorical |= targets if kind != "numbers" else set()
-    columns, problems = {}, []
-    notes = [*raw.notes, *[f"{listing(unused)} left out, as its source says"] * bool(unused)]
-    with ThreadPoolExecutor(THREADS) as threads:
-        typed = {
-            position: threads.submit(
-                typed_column, raw.columns[position], name in categorical, raw.decimal, options
-            )
-            for position, name in enumerate(names)
-            if name not in dropped
-        }
-        raw.columns.clear()  # the text is freed as it is read
-    for position, reading in typed.items():
-        name = names[position]
-        try:
-            with naming(f"column {name!r}"):
-                values, told = reading.result()
-                columns[name] = values
-        except FoldwiseError as problem:
-            problems.append(str(problem))
-            continue
-        if name not in categorical | targets and _is_row_index(raw.names[position], position, values):
-            del columns[name]
-            told = ["a row index, not a feature"]
-        notes += [f"column {name!r}: {note}" for note in told]
-    if problems:
-        raise FoldwiseError("; ".join(problems))
-    y = pd.Series(columns.pop(target), name=target) if targets else None
+    if target is not None and kind != "numbers":
+        categorical.add(target)
+
+    notes = list(raw.notes)
+    if unused:
+        notes.append(f"{listing(unused)} left out, as its source says")
+    columns = {}
+    for name, column in _typed_columns(raw, positions, categorical, options).items():
+        position = positions[name]
+        may_be_index = name != target and name not in categorical
+        if may_be_index and _is_row_index(raw.names[position], position, column.values):
+            notes.append(f"column {name!r}: a row index, not a feature")
+        else:
+            columns[name] = column.values
+            notes += [f"column {name!r}: {note}" for note in column.notes]
+
+    y = None if target is None else pd.Series(columns.pop(target), name=target)
     if not columns:
         raise FoldwiseError("no feature columns are left.")
     X = pd.DataFrame(columns, copy=False)
-    if y is not None and (gaps := y.isna()).any():
-        notes.append(f"{gaps.sum():,} of {len(X):,} rows have no {target!r} and are left out")
-        X, y = X[~gaps].reset_index(drop=True), y[~gaps].reset_index(drop=True)
-    return Data(X, y, notes)
+    if y is None:
+        return Data(X, None, notes)
+    return _without_unlabelled_rows(X, y, notes)

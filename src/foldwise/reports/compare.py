@@ -25,7 +25,7 @@ from foldwise.reports.content.subsets import where_it_wins
 from foldwise.reports.content.tables import data_files
 from foldwise.reports.formats.blocks import Block, Report, Section, Text
 from foldwise.reports.formats.write import write_report
-from foldwise.reports.scores.cells import read_table
+from foldwise.reports.scores.printed import read_score_file
 from foldwise.reports.scores.roles import UNSAID, Roles
 from foldwise.reports.scores.table import ScoreTable, read_scores
 from foldwise.stats.means import mean_table
@@ -163,7 +163,7 @@ def compare_table(
     }:
         raise FoldwiseError(f"The report would overwrite {path}. Choose another --out.")
     with naming(path):
-        table = read_scores(read_table(path, options), options, roles)
+        table = read_scores(read_score_file(path, options), options, roles)
     analyses = analysed(path.stem, table, asked)
     report = table_report(table, analyses, path.name)
     write_report(out, report)

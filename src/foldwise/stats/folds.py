@@ -1,4 +1,4 @@
-"""From fold scores to one score per dataset, and the test within one dataset."""
+"""The folds that may be compared, and the test within one dataset."""
 
 from dataclasses import dataclass
 
@@ -11,7 +11,7 @@ from foldwise.stats.signed_rank import DECIMALS
 
 @dataclass(frozen=True)
 class FoldScores:
-    """One metric. A column is NaN throughout for a dataset that it does not have in full."""
+    """One metric's scores. A pipeline's are all NaN on a dataset that it does not have in full."""
 
     folds: pd.DataFrame  # (dataset, repeat, fold) x pipelines, without folds that no pipeline defines
     gaps: pd.DataFrame  # dataset, pipeline, reason
@@ -19,7 +19,7 @@ class FoldScores:
 
 
 def fold_scores(scores: pd.DataFrame, pipelines: list[str]) -> FoldScores:
-    """`scores` has the columns dataset, repeat, fold, pipeline, value and status.
+    """One metric's scores side by side, from the columns dataset, repeat, fold, pipeline, value and status.
 
     A mean over the folds that happened to survive would flatter a pipeline, so one failed or missing
     fold takes the dataset out of that pipeline's comparisons.
@@ -37,13 +37,17 @@ def fold_scores(scores: pd.DataFrame, pipelines: list[str]) -> FoldScores:
     partial = per_dataset(values.isna() & defined.to_numpy()[:, None])
     empty = ~per_dataset(values.notna())
     causes = ["not run", "failed", "undefined on every fold", "lacks folds that others have"]
-    reasons = pd.DataFrame(
-        np.select([~ran, failed, empty, partial], causes, ""), failed.index, failed.columns
-    )
-    whole = (reasons == "").loc[values.index.get_level_values("dataset")].to_numpy()
+    first_cause = np.select([~ran, failed, empty, partial], causes, "")
+    reasons = pd.DataFrame(first_cause, failed.index, failed.columns)
+    is_whole = (reasons == "").loc[values.index.get_level_values("dataset")].to_numpy()
     gaps = reasons.rename_axis(columns="pipeline").stack().rename("reason").reset_index()
-    undefined = (~defined & (status == "undefined").any(axis=1)).groupby(level="dataset").sum()
-    return FoldScores(values.where(whole)[defined], gaps[gaps["reason"] != ""], undefined[undefined > 0])
+    undefined_for_all = ~defined & (status == "undefined").any(axis=1)
+    n_undefined = undefined_for_all.groupby(level="dataset").sum()
+    return FoldScores(
+        folds=values.where(is_whole)[defined],
+        gaps=gaps[gaps["reason"] != ""],
+        undefined_folds=n_undefined[n_undefined > 0],
+    )
 
 
 def corrected_t_test(
@@ -62,4 +66,6 @@ def corrected_t_test(
     # Folds that all differ by the same amount give no estimate of the noise, and so no test.
     error = np.where(np.ptp(differences, axis=1) > 0, error, np.nan)
     statistic = np.where((differences == 0).all(axis=1), 0, np.abs(mean) / error)
-    return 2 * stdtr(n - 1, -statistic), -stdtrit(n - 1, alpha / 2) * error
+    p = 2 * stdtr(n - 1, -statistic)
+    half_width = -stdtrit(n - 1, alpha / 2) * error
+    return p, half_width

@@ -19,12 +19,12 @@ class Friedman:
 
 
 def rank_rows(table: np.ndarray) -> np.ndarray:
-    """1 is best; ties share the mean rank."""
+    """The ranks within each row. 1 is best, and ties share the mean rank."""
     return stats.rankdata(-np.round(table, DECIMALS), axis=1)
 
 
 def friedman(table: np.ndarray) -> Friedman | None:
-    """None with fewer than three pipelines or two datasets."""
+    """Test whether the pipelines' ranks differ at all. None with fewer than 3 pipelines or 2 datasets."""
     n, k = table.shape
     if k < 3 or n < 2:
         return None
@@ -44,24 +44,36 @@ def _rank_error(n: int, k: int) -> float:
 def nemenyi(rank_gaps: np.ndarray, n: int, k: int) -> np.ndarray:
     """p for gaps between mean ranks: the tail of the range of k normal values, for all gaps at once."""
     z, step = np.linspace(-9, 9, 181, retstep=True)
-    within = (ndtr(z) - ndtr(z - np.abs(rank_gaps)[:, None] / _rank_error(n, k))) ** (k - 1)
-    return np.clip(1 - k * step * within @ stats.norm.pdf(z), 0, 1)
+    ranges = np.abs(rank_gaps)[:, None] / _rank_error(n, k)
+    # If the largest value is z, the chance that all the others lie within the range below it.
+    others_within = (ndtr(z) - ndtr(z - ranges)) ** (k - 1)
+    return np.clip(1 - k * step * others_within @ stats.norm.pdf(z), 0, 1)
 
 
 def critical_difference(n: int, k: int, alpha: float) -> float:
+    """The least gap between mean ranks that Nemenyi's test finds, for `k` pipelines on `n` datasets."""
     return float(stats.studentized_range.isf(alpha, k, np.inf)) * _rank_error(n, k)
 
 
 def cliques(differs: np.ndarray) -> tuple[list[tuple[int, int]], list[tuple[int, int]]]:
-    """For pipelines in rank order: the longest runs with no differing pair, and the alike pairs in none."""
-    bars: list[tuple[int, int]] = []
-    for first in range(len(differs)):
+    """The bars of a critical-difference diagram, and the pairs that do not differ but share no bar.
+
+    `differs` says for every two pipelines, in rank order, whether they do. A bar is the first and the last
+    position of a longest run in which no pair differs.
+    """
+    k = len(differs)
+    bars = []
+    furthest = 0
+    for first in range(k):
         last = first
-        while last + 1 < len(differs) and not differs[first : last + 1, last + 1].any():
+        while last + 1 < k and not differs[first : last + 1, last + 1].any():
             last += 1
-        if last > first and (not bars or last > bars[-1][1]):
+        if last > max(first, furthest):
             bars.append((first, last))
-    pairs = combinations(range(len(differs)), 2)
-    return bars, [
-        (a, b) for a, b in pairs if not differs[a, b] and not any(i <= a and b <= j for i, j in bars)
-    ]
+            furthest = last
+    unbarred = []
+    for a, b in combinations(range(k), 2):
+        share_a_bar = any(first <= a and b <= last for first, last in bars)
+        if not differs[a, b] and not share_a_bar:
+            unbarred.append((a, b))
+    return bars, unbarred

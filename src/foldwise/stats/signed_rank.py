@@ -5,6 +5,7 @@ ties, and a report needs tens of thousands of tests to drop each dataset in turn
 """
 
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtr
@@ -15,8 +16,16 @@ MOST_EXACT = 50
 MOST_EXACT_WITH_TIES = 13
 
 
+class Significance(NamedTuple):
+    """For each of several tests: the two-sided p, and the side that it leans to, as 1, 0 or -1."""
+
+    p: np.ndarray
+    lean: np.ndarray
+
+
 @lru_cache(maxsize=4096)
 def _null_cdf(doubled_ranks: tuple[int, ...]) -> np.ndarray:
+    """The chance that the ranks with a positive sign sum to at most 0, 1, 2..., if each sign is random."""
     chances = np.zeros(sum(doubled_ranks) + 1)
     chances[0] = 1
     for rank in doubled_ranks:
@@ -24,27 +33,39 @@ def _null_cdf(doubled_ranks: tuple[int, ...]) -> np.ndarray:
     return chances.cumsum()
 
 
-def signed_rank(differences: np.ndarray, split_zeros: bool = False) -> tuple[np.ndarray, np.ndarray]:
-    """Two-sided p for each row, and the sign of the side it leans to. NaN marks an absent observation.
+def _exact_p(ranks: np.ndarray, signed_sum: float) -> float:
+    doubled = np.sort(2 * ranks).astype(int)  # tied ranks end in a half
+    smaller_side = round(doubled.sum() / 2 - abs(signed_sum))
+    return 2 * _null_cdf(tuple(doubled.tolist()))[smaller_side]
+
+
+def signed_rank(differences: np.ndarray, split_zeros: bool = False) -> Significance:
+    """Test each row of differences, in which NaN marks an absent observation.
 
     Zeros are dropped, or with `split_zeros` ranked and shared between the sides.
     """
     differences = np.round(differences, DECIMALS)
-    present, zero = ~np.isnan(differences), differences == 0
-    ranked = present if split_zeros else present & ~zero
-    ranks = rankdata(np.where(ranked, np.abs(differences), np.inf), axis=1) * ranked
-    lean = (ranks * np.sign(np.nan_to_num(differences))).sum(axis=1)
-    squares, n = (ranks**2).sum(axis=1), present.sum(axis=1)
-    p = 2 * ndtr(-np.abs(lean) / np.sqrt(np.maximum(squares, 1)))
-    untied = (squares == n * (n + 1) * (2 * n + 1) / 6) & ~zero.any(axis=1)
-    for row in np.flatnonzero((n <= MOST_EXACT_WITH_TIES) | (untied & (n <= MOST_EXACT))):
-        doubled = np.sort(2 * ranks[row, present[row] & ~zero[row]]).astype(int)
-        p[row] = 2 * _null_cdf(tuple(doubled.tolist()))[round(doubled.sum() / 2 - abs(lean[row]))]
-    return np.where(n > 0, np.minimum(p, 1), np.nan), np.sign(lean)
+    present = ~np.isnan(differences)
+    zero = differences == 0
+    nonzero = present & ~zero
+    ranked = present if split_zeros else nonzero
+    sizes = np.where(ranked, np.abs(differences), np.inf)
+    ranks = np.where(ranked, rankdata(sizes, axis=1), 0)
+
+    signed_sums = (ranks * np.sign(np.nan_to_num(differences))).sum(axis=1)
+    variances = (ranks**2).sum(axis=1)
+    p = 2 * ndtr(-np.abs(signed_sums) / np.sqrt(np.maximum(variances, 1)))
+
+    n = present.sum(axis=1)
+    untied = (variances == n * (n + 1) * (2 * n + 1) / 6) & ~zero.any(axis=1)
+    exact = (n <= MOST_EXACT_WITH_TIES) | (untied & (n <= MOST_EXACT))
+    for row in np.flatnonzero(exact):
+        p[row] = _exact_p(ranks[row, nonzero[row]], signed_sums[row])
+    return Significance(np.where(n > 0, np.minimum(p, 1), np.nan), np.sign(signed_sums))
 
 
 def holm(p: np.ndarray) -> np.ndarray:
-    """Adjusted p-values. A NaN is a test that was not made, and is not counted."""
+    """The p-values after Holm's correction. A NaN is a test that was not made, and is not counted."""
     order = np.argsort(p, kind="stable")
     remaining = np.count_nonzero(~np.isnan(p)) - np.arange(len(p))
     adjusted = np.empty(len(p))

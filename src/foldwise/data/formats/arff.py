@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import pyarrow as pa
@@ -15,11 +15,11 @@ from foldwise.errors import FoldwiseError, listing
 
 _QUOTED = r"""'(?:\\.|[^'\\])*+'|"(?:\\.|[^"\\])*+\""""
 _BEFORE_COMMENT = re.compile(rf"""(?:(?<![^\s,{{])(?:{_QUOTED})|[^%]|(?<![\s'"}}])(?<=.)%)*+""")
-_FIELD = re.compile(rf"\s*+(?:({_QUOTED}) *+|([^,\t]*+))(?:\s*+,|\t|$)")
+_FIELD = re.compile(rf"\s*+(?:(?P<quoted>{_QUOTED}) *+|(?P<bare>[^,\t]*+))(?:\s*+,|\t|$)")
 _WORD = re.compile(rf"{_QUOTED}|[^\s,]+")
 _ATTRIBUTE = re.compile(rf"(?i)@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.*)")
 _WEIGHT = re.compile(r"(?<=[\s,])\{\s*([\d.eE+-]+)\s*\}$")
-_SPARSE = re.compile(rf"\s*+(\d{{1,9}})\s++({_QUOTED}|[^,]*+)\s*+(?:,|$)")
+_SPARSE = re.compile(rf"\s*+(?P<index>\d{{1,9}})\s++(?P<value>{_QUOTED}|[^,]*+)\s*+(?:,|$)")
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
 _JAVA_DATES = {
     "yyyy": "%Y",
@@ -32,8 +32,6 @@ _JAVA_DATES = {
     "d": "%d",
     "HH": "%H",
     "H": "%H",
-}
-_JAVA_DATES |= {
     "hh": "%I",
     "h": "%I",
     "mm": "%M",
@@ -46,168 +44,216 @@ _JAVA_DATES |= {
     "XXX": "%z",
     "z": "%Z",
 }
-Value = str | None
+Value = str | None  # None is missing
+NumberedLine = tuple[int, str]
 
 
 @dataclass(frozen=True)
 class _Attribute:
-    """`kind` is numeric, nominal, string or date."""
+    """`kind` is numeric, nominal, string or date. `levels` is an ordered set, and ends with None."""
 
     name: str
     kind: str
-    levels: dict[Value, None]
+    levels: dict[Value, None] = field(default_factory=dict)
     date_format: str = ""
 
 
-def _value(token: str) -> Value:
+@dataclass
+class _ArffHeader:
+    """`inputs` and `outputs` are KEEL's lists of the features and the targets."""
+
+    attributes: list[_Attribute] = field(default_factory=list)
+    inputs: list[str] = field(default_factory=list)
+    outputs: list[str] = field(default_factory=list)
+
+
+def _unquoted(token: str) -> Value:
     token = token.strip()
     if len(token) > 1 and token[0] in "'\"" and token[-1] == token[0]:
-        return re.sub(r"\\(.)", lambda found: _ESCAPES.get(found[1], found[1]), token[1:-1])
+        return re.sub(r"\\(.)", lambda escape: _ESCAPES.get(escape[1], escape[1]), token[1:-1])
     return None if token.lower() in ("?", "", "<null>") else token
 
 
-def _values(text: str, expected: int | None = None) -> list[Value]:
-    """Commas and tabs part them. Spaces do too, unless a level such as KEEL's `very low` needs them."""
-    plain = not ("'" in text or '"' in text or "\t" in text)
-    tokens = (
-        text.split(",")
-        if plain
-        else [
-            found[1] or found[2]
-            for found in _FIELD.finditer(text)
-            if found.start() < len(text) or text.endswith(",")
-        ]
-    )
-    if expected and len(tokens) != expected and len(words := _WORD.findall(text)) == expected:
-        tokens = words
-    return list(map(_value, tokens))
+def _split_values(text: str, expected: int | None = None) -> list[Value]:
+    """The values in a list, which commas or tabs part.
+
+    Spaces part them too if only that gives the `expected` number, since KEEL has levels such as `very low`.
+    """
+    if "'" in text or '"' in text or "\t" in text:
+        # The pattern also matches nothing at the very end, which is a value only after a comma.
+        fields = [match for match in _FIELD.finditer(text) if match.start() < len(text) or text.endswith(",")]
+        tokens = [match["quoted"] or match["bare"] for match in fields]
+    else:
+        tokens = text.split(",")
+    if expected and len(tokens) != expected:
+        words = _WORD.findall(text)
+        if len(words) == expected:
+            tokens = words
+    return list(map(_unquoted, tokens))
 
 
-def _date_format(pattern: str) -> str:
-    def translated(found: re.Match[str]) -> str:
-        if found[1] is None and found[0] not in _JAVA_DATES:
-            raise FoldwiseError(f"{found[0]!r} in the date format {pattern!r} is not understood.")
-        return _JAVA_DATES[found[0]] if found[1] is None else found[1]
+def _strptime_format(java_format: str) -> str:
+    def translated(part: re.Match[str]) -> str:
+        if part["literal"] is not None:
+            return part["literal"]
+        if part[0] not in _JAVA_DATES:
+            raise FoldwiseError(f"{part[0]!r} in the date format {java_format!r} is not understood.")
+        return _JAVA_DATES[part[0]]
 
-    return re.sub(r"'([^']*)'|([A-Za-z])\2*", translated, pattern.replace("%", "%%"))
+    return re.sub(r"'(?P<literal>[^']*)'|([A-Za-z])\2*", translated, java_format.replace("%", "%%"))
 
 
-def _attribute(line: str) -> _Attribute:
-    if not (found := _ATTRIBUTE.fullmatch(line)):
+def _parse_attribute(line: str) -> _Attribute:
+    match = _ATTRIBUTE.fullmatch(line)
+    if not match:
         raise FoldwiseError("an attribute needs a name and a type.")
-    name, kind = _value(found[1]) or found[1], found[2]
+    written_name, kind = match.groups()
+    name = _unquoted(written_name) or written_name
     if kind.startswith("{") and kind.endswith("}"):
-        levels = _values(kind[1:-1])
-        return _Attribute(
-            name,
-            "nominal",
-            dict.fromkeys(
-                [*levels, *(_values(kind[1:-1], len(kind.split())) if len(levels) == 1 else ()), None]
-            ),
-        )
+        levels = _split_values(kind[1:-1])
+        if len(levels) == 1:  # one level with spaces in it, or several that spaces part
+            levels += _split_values(kind[1:-1], expected=len(kind.split()))
+        return _Attribute(name, "nominal", dict.fromkeys([*levels, None]))
     if re.match(r"(?i)(real|integer|numeric)\b", kind):
-        return _Attribute(name, "numeric", {})
+        return _Attribute(name, "numeric")
     if re.match(r"(?i)date\b", kind):
-        return _Attribute(name, "date", {}, _date_format(_value(kind[4:]) or "") or "ISO8601")
+        java_format = _unquoted(kind[len("date") :]) or ""
+        return _Attribute(name, "date", date_format=_strptime_format(java_format) or "ISO8601")
     if kind.lower() != "string":
         raise FoldwiseError(f"the type {kind!r} of {name!r} is not numeric, nominal, string or date.")
-    return _Attribute(name, "string", {})
+    return _Attribute(name, "string")
 
 
-def _sparse_row(text: str, attributes: list[_Attribute]) -> list[Value]:
-    row: list[Value] = ["0" if a.kind == "numeric" else next(iter(a.levels), None) for a in attributes]
+def _sparse_values(text: str, attributes: list[_Attribute]) -> list[Value]:
+    """All the values of a sparse row. One that it leaves out is 0, or the attribute's first level."""
+    values = [
+        "0" if attribute.kind == "numeric" else next(iter(attribute.levels), None) for attribute in attributes
+    ]
     position = 0
     while position < len(text):
-        if not (found := _SPARSE.match(text, position)) or int(found[1]) >= len(row):
+        pair = _SPARSE.match(text, position)
+        if not pair or int(pair["index"]) >= len(values):
             raise FoldwiseError(
                 "a sparse row must be pairs of an attribute's position, from 0, and its value."
             )
-        row[int(found[1])], position = _value(found[2]), found.end()
-    return row
+        values[int(pair["index"])] = _unquoted(pair["value"])
+        position = pair.end()
+    return values
 
 
-def _row(line: str, attributes: list[_Attribute]) -> list[Value | float]:
-    values = (
-        _sparse_row(line[1:-1].strip(), attributes)
-        if line[0] + line[-1] == "{}"
-        else _values(line, len(attributes))
-    )
+def _no_value_of(attribute: _Attribute, value: Value) -> FoldwiseError:
+    return FoldwiseError(f"{value!r} is no value of the {attribute.kind} attribute {attribute.name!r}.")
+
+
+def _parse_row(line: str, attributes: list[_Attribute]) -> list[Value | float]:
+    if line.startswith("{") and line.endswith("}"):
+        values = _sparse_values(line[1:-1].strip(), attributes)
+    else:
+        values = _split_values(line, expected=len(attributes))
     if len(values) < len(attributes) or any(values[len(attributes) :]):
         raise FoldwiseError(f"it has {len(values)} values for {len(attributes)} attributes.")
     row: list[Value | float] = []
     for value, attribute in zip(values, attributes, strict=False):
-        try:
-            if attribute.kind == "nominal":
-                attribute.levels[value]
-            row.append(float(value) if value is not None and attribute.kind == "numeric" else value)
-        except (KeyError, ValueError):
-            raise FoldwiseError(
-                f"{value!r} is no value of the {attribute.kind} attribute {attribute.name!r}."
-            ) from None
+        if attribute.kind == "numeric" and value is not None:
+            try:
+                row.append(float(value))
+            except ValueError:
+                raise _no_value_of(attribute, value) from None
+        elif attribute.kind == "nominal" and value not in attribute.levels:
+            raise _no_value_of(attribute, value)
+        else:
+            row.append(value)
     return row
 
 
-def _lines(text: str) -> Iterator[tuple[int, str]]:
-    """Without comments. KEEL's copies also have lines that start with #@."""
+def _content_lines(text: str) -> Iterator[NumberedLine]:
+    """The lines that say something, without comments. KEEL's copies also have lines that start with #@."""
     for number, line in enumerate(text.lstrip("\ufeff").split("\n"), start=1):
-        found = _BEFORE_COMMENT.match(line) if "%" in line else None
-        if (line := (found[0] if found else line).strip()) and not line.startswith("#@"):
+        if "%" in line and (content := _BEFORE_COMMENT.match(line)):
+            line = content[0]
+        line = line.strip()
+        if line and not line.startswith("#@"):
             yield number, line
 
 
-def _column(
-    attribute: _Attribute, values: list[Value | float], options: ReadOptions, notes: list[str]
-) -> pa.ChunkedArray:
+def _read_header(lines: Iterator[NumberedLine], n_lines: int) -> _ArffHeader:
+    """Take the lines up to @data. `n_lines` is the length of the file, which bounds that of the table."""
+    header = _ArffHeader()
+    for number, line in lines:
+        try:
+            if line.lower().startswith("@attribute"):
+                header.attributes.append(_parse_attribute(line))
+            elif inputs := re.fullmatch(r"(?i)@inputs?\s+(.*)", line):
+                header.inputs = [name for name in _split_values(inputs[1]) if name]
+            elif outputs := re.fullmatch(r"(?i)@outputs?\s+(.*)", line):
+                header.outputs = [name for name in _split_values(outputs[1]) if name]
+            elif line.lower().startswith("@data") and header.attributes:
+                check_size(n_lines - number, len(header.attributes))
+                return header
+        except FoldwiseError as mistake:
+            raise FoldwiseError(f"line {number}: {mistake}") from None
+    raise FoldwiseError("it has no @data line after its attributes.")
+
+
+def _read_rows(
+    lines: Iterator[NumberedLine], attributes: list[_Attribute]
+) -> tuple[list[list[Value | float]], bool]:
+    """The rows of data, and whether any has a weight other than 1."""
+    rows = []
+    is_weighted = False
+    for number, line in lines:
+        if line.endswith("}") and (weight := _WEIGHT.search(line)):
+            before_weight = line[: weight.start()].rstrip().removesuffix(",").rstrip()
+            line = before_weight or "?"
+            if not re.fullmatch(r"1(\.0*)?", weight[1]):
+                is_weighted = True
+        try:
+            rows.append(_parse_row(line, attributes))
+        except FoldwiseError as mistake:
+            raise FoldwiseError(f"line {number}: {mistake}") from None
+    return rows, is_weighted
+
+
+def _attribute_column(
+    attribute: _Attribute, values: list[Value | float], options: ReadOptions
+) -> tuple[pa.ChunkedArray, list[str]]:
+    """The values in the attribute's type, and notes on how dates were read."""
     if attribute.kind == "numeric":
-        return pa.chunked_array([values], pa.float64())
+        return pa.chunked_array([values], pa.float64()), []
     column = pa.chunked_array([values], pa.string()).dictionary_encode()
     if attribute.kind != "date":
-        return column
+        return column, []
     encoded = column.combine_chunks()
-    dates, told = parse_dates(encoded.dictionary.to_pylist(), attribute.date_format, options.century)
-    notes += [f"column {attribute.name!r}: {note}" for note in told]
-    return pa.chunked_array([pa.array(dates).take(encoded.indices)])
+    dates, notes = parse_dates(encoded.dictionary.to_pylist(), attribute.date_format, options.century)
+    return pa.chunked_array([pa.array(dates).take(encoded.indices)]), notes
 
 
-def _unused(attributes: list[_Attribute], declared: dict[str, list[str]], notes: list[str]) -> list[str]:
-    names = {attribute.name.casefold(): attribute.name for attribute in attributes}
-    if strays := [name for name in declared["in"] if name.casefold() not in names]:
-        notes.append(f"@inputs is ignored, since {listing(strays)} is no attribute")
-    # Without @outputs, the last attribute is the target.
-    used = {name.casefold() for name in (*declared["in"], *(declared["out"] or [attributes[-1].name]))}
-    return [name for key, name in names.items() if key not in used] if declared["in"] and not strays else []
+def _unused_attributes(header: _ArffHeader) -> tuple[list[str], list[str]]:
+    """The attributes that are neither among the inputs nor a target, and a note if the inputs are wrong."""
+    if not header.inputs:
+        return [], []
+    names = {attribute.name.casefold(): attribute.name for attribute in header.attributes}
+    strays = [name for name in header.inputs if name.casefold() not in names]
+    if strays:
+        return [], [f"@inputs is ignored, since {listing(strays)} is no attribute"]
+    targets = header.outputs or [header.attributes[-1].name]
+    used = {name.casefold() for name in [*header.inputs, *targets]}
+    return [name for folded, name in names.items() if folded not in used], []
 
 
 def read_arff(path: Path, options: ReadOptions) -> RawTable:
-    text = path.read_text(text_sample(path, options.encoding)[1])
-    attributes, rows, weights, in_data = list[_Attribute](), [], set(), False
-    declared: dict[str, list[str]] = {"in": [], "out": []}
-    for number, line in _lines(text):
-        try:
-            if in_data:
-                if line.endswith("}") and (weight := _WEIGHT.search(line)):
-                    line = line[: weight.start()].rstrip().removesuffix(",").rstrip() or "?"
-                    weights.add(weight[1].rstrip("0").rstrip(".") if "." in weight[1] else weight[1])
-                rows.append(_row(line, attributes))
-            elif line.lower().startswith("@attribute"):
-                attributes.append(_attribute(line))
-            elif found := re.fullmatch(r"(?i)@(in|out)puts?\s+(.*)", line):
-                declared[found[1].lower()] = list(filter(None, _values(found[2])))
-            elif in_data := line.lower().startswith("@data"):
-                check_size(text.count("\n") - number, len(attributes))
-        except FoldwiseError as problem:
-            raise FoldwiseError(f"line {number}: {problem}") from None
-    if not (in_data and attributes):
-        raise FoldwiseError("it has no @data line after its attributes.")
-    notes = ["its rows have weights, which are not used; `weights` can name a column"] * bool(weights - {"1"})
-    columns = [
-        _column(attribute, [row[j] for row in rows], options, notes) for j, attribute in enumerate(attributes)
-    ]
-    unused = _unused(attributes, declared, notes)
-    return RawTable(
-        [attribute.name for attribute in attributes],
-        columns,
-        targets=declared["out"],
-        unused=unused,
-        notes=notes,
-    )
+    text = path.read_text(text_sample(path, options.encoding).encoding)
+    lines = _content_lines(text)
+    header = _read_header(lines, text.count("\n"))
+    rows, is_weighted = _read_rows(lines, header.attributes)
+    notes = []
+    if is_weighted:
+        notes.append("its rows have weights, which are not used; `weights` can name a column")
+    columns = []
+    for position, attribute in enumerate(header.attributes):
+        column, column_notes = _attribute_column(attribute, [row[position] for row in rows], options)
+        columns.append(column)
+        notes += [f"column {attribute.name!r}: {note}" for note in column_notes]
+    unused, input_notes = _unused_attributes(header)
+    names = [attribute.name for attribute in header.attributes]
+    return RawTable(names, columns, targets=header.outputs, unused=unused, notes=notes + input_notes)

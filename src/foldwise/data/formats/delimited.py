@@ -3,9 +3,9 @@
 import csv
 import io
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
 
 import pyarrow as pa
 import pyarrow.csv
@@ -19,86 +19,119 @@ from foldwise.errors import FoldwiseError
 
 ROWS_PER_CHUNK = 2000
 SEPARATORS = "\t;,| "  # on a tie the earlier wins: commas between semicolons are decimal marks
+_USUAL_DECIMAL_MARK = {",": ".", ";": EITHER}  # by separator
 
 
-def _split(lines: Any, separator: str) -> Any:
-    lines = (line.strip() + "\n" for line in lines) if separator == " " else lines
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+@dataclass(frozen=True)
+class _Body:
+    """Where a file's rows of data are, and how they are written."""
+
+    path: Path
+    encoding: str
+    separator: str
+    lines_above: int
+    width: int
+
+
+def _numbered_rows(lines: Iterable[str], separator: str) -> Iterator[tuple[int, Row]]:
+    """Each row, after the number of the line on which it ends."""
+    if separator == " ":
+        lines = (line.strip() + "\n" for line in lines)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    for row in reader:
+        yield reader.line_num, row
 
 
 def _sample_rows(sample: str, separator: str) -> tuple[list[Row], list[int]]:
     """The first rows, and how many lines come before each."""
-    reader = _split(io.StringIO(sample, newline=None), separator)
-    rows, lines_before = [], [0]
-    for row in islice(reader, SAMPLE_ROWS):
+    rows = []
+    lines_before = [0]
+    for line_number, row in islice(_numbered_rows(io.StringIO(sample, newline=None), separator), SAMPLE_ROWS):
         rows.append([cell.strip() for cell in row])
-        lines_before.append(reader.line_num)
+        lines_before.append(line_number)
     return rows, lines_before
 
 
-def _separator(sample: str) -> str:
-    def fit(separator: str) -> tuple[bool, float]:
+def _likeliest_separator(sample: str) -> str:
+    def merit(separator: str) -> tuple[bool, float]:
+        """Whether it gives several columns, and how evenly it parts the rows."""
         try:
-            width, share = usual_width(_sample_rows(sample, separator)[0])
+            rows, _ = _sample_rows(sample, separator)
         except csv.Error:
             return False, 0.0
-        # Titles and faults may spoil a few rows; spaces also occur inside values.
-        return width > 1, min(share, 0.6) - 0.3 * (separator == " ")
+        width, share = usual_width(rows)
+        evenness = min(share, 0.6)  # titles and faults may spoil a few rows
+        if separator == " ":  # which also occurs inside values
+            evenness -= 0.3
+        return width > 1, evenness
 
-    return max(SEPARATORS, key=fit)
+    return max(SEPARATORS, key=merit)
 
 
-def _checked_rows(lines: Iterable[str], separator: str, skip: int, width: int) -> Iterator[Row]:
-    reader = _split((line.lstrip("\ufeff") for line in islice(lines, skip, None)), separator)
-    for row in reader:
+def _checked_rows(lines: Iterable[str], body: _Body) -> Iterator[Row]:
+    """The rows of data that are not empty. One with too few or too many fields is refused."""
+    width = body.width
+    data_lines = (line.lstrip("\ufeff") for line in islice(lines, body.lines_above, None))
+    for number, row in _numbered_rows(data_lines, body.separator):
         if len(row) != width or not row[0]:
             if not "".join(row).strip():
                 continue
             if len(row) < width or "".join(row[width:]).strip():
                 raise FoldwiseError(
-                    f"line {skip + reader.line_num} has {len(row)} fields; the others have {width}."
+                    f"line {body.lines_above + number} has {len(row)} fields; the others have {width}."
                 )
-        if row[-1].endswith("\n") and separator in row[-1]:
-            raise FoldwiseError(f"a quote is still open at line {skip + reader.line_num}.")
+        if row[-1].endswith("\n") and body.separator in row[-1]:
+            raise FoldwiseError(f"a quote is still open at line {body.lines_above + number}.")
         yield row[:width]
 
 
-def _by_line(path: Path, encoding: str, separator: str, skip: int, width: int) -> list[pa.ChunkedArray]:
+def _read_by_line(body: _Body) -> list[pa.ChunkedArray]:
     chunks = []
-    with path.open(encoding=encoding) as handle:
-        body = _checked_rows(handle, separator, skip, width)
-        while batch := list(islice(body, ROWS_PER_CHUNK)):
+    with body.path.open(encoding=body.encoding) as handle:
+        rows = _checked_rows(handle, body)
+        while batch := list(islice(rows, ROWS_PER_CHUNK)):
             chunks.append([pa.array(column, pa.string()) for column in zip(*batch, strict=True)])
-    return [pa.chunked_array([chunk[j] for chunk in chunks], pa.string()) for j in range(width)]
+    return [pa.chunked_array([chunk[j] for chunk in chunks], pa.string()) for j in range(body.width)]
 
 
-def _at_once(
-    path: Path, encoding: str, separator: str, skip: int, width: int
-) -> list[pa.ChunkedArray] | None:
-    """Many times faster, for a plain file. None if it has quotes or odd rows, on which parsers differ."""
-    if separator == " " or not separator.isascii() or not skip or encoding not in ("ascii", "utf-8"):
+def _has_quotes(column: pa.ChunkedArray) -> bool:
+    for chunk in column.chunks:
+        _validity, _offsets, text = chunk.buffers()
+        if text and b'"' in text.to_pybytes():
+            return True
+    return False
+
+
+def _read_at_once(body: _Body) -> list[pa.ChunkedArray] | None:
+    """A plain file's columns, many times faster. None for quotes or odd rows, on which parsers differ."""
+    plain_separator = body.separator != " " and body.separator.isascii()
+    if not plain_separator or not body.lines_above or body.encoding not in ("ascii", "utf-8"):
         return None
-    names = list(map(str, range(width)))
+    names = [str(position) for position in range(body.width)]
     try:
-        columns = pa.csv.read_csv(
-            pa.OSFile(str(path)),
-            pa.csv.ReadOptions(column_names=names, skip_rows=skip),
-            pa.csv.ParseOptions(delimiter=separator, quote_char=False),
+        table = pa.csv.read_csv(
+            pa.OSFile(str(body.path)),
+            pa.csv.ReadOptions(column_names=names, skip_rows=body.lines_above),
+            pa.csv.ParseOptions(delimiter=body.separator, quote_char=False),
             pa.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
-        ).columns
+        )
     except pa.ArrowInvalid:
         return None
-    texts = (chunk.buffers()[2] for column in columns for chunk in column.chunks)
-    return None if any(b'"' in text.to_pybytes() for text in texts if text) else columns
+    if any(map(_has_quotes, table.columns)):
+        return None
+    return table.columns
 
 
 def read_delimited(path: Path, options: ReadOptions) -> RawTable:
     sample, encoding = text_sample(path, options.encoding)
     sample = "".join(islice(io.StringIO(sample, newline=None), options.skip_rows, None))
-    separator = options.separator or _separator(sample)
+    separator = options.separator or _likeliest_separator(sample)
     rows, lines_before = _sample_rows(sample, separator)
     layout = find_layout(rows, options)
-    place = (path, encoding, separator, options.skip_rows + lines_before[layout.first_row], layout.width)
-    columns = (len(rows) == SAMPLE_ROWS and _at_once(*place)) or _by_line(*place)
-    shown = decimal_mark(chain.from_iterable(rows[layout.first_row :]))
-    return laid_out(columns, layout, options.decimal or shown or {",": ".", ";": EITHER}.get(separator))
+    body = _Body(path, encoding, separator, options.skip_rows + lines_before[layout.first_row], layout.width)
+    is_long = len(rows) == SAMPLE_ROWS
+    columns = _read_at_once(body) if is_long else None
+    if columns is None:
+        columns = _read_by_line(body)
+    shown_mark = decimal_mark(chain.from_iterable(rows[layout.first_row :]))
+    return laid_out(columns, layout, options.decimal or shown_mark or _USUAL_DECIMAL_MARK.get(separator))

@@ -17,13 +17,12 @@ def read_parquet(path: Path, options: ReadOptions) -> RawTable:
         table = file.read()
     except OSError as error:  # Arrow's word for a damaged file
         raise FoldwiseError(f"it cannot be read as Parquet: {error}") from None
-    index = [
-        name
-        for name in (table.schema.pandas_metadata or {}).get("index_columns", [])
-        if isinstance(name, str)
-    ]
+    pandas_metadata = table.schema.pandas_metadata or {}
+    index = [name for name in pandas_metadata.get("index_columns", []) if isinstance(name, str)]
     # A named index may be a real column, such as a patient; an unnamed one only numbers the rows.
     unnamed = [name for name in index if name.startswith("__index_level_")]
-    kept = [i for i, name in enumerate(table.column_names) if name not in unnamed]
-    ordered = sorted(kept, key=lambda i: table.column_names[i] not in index)
-    return from_arrow(table.select(ordered), ["the row index is not a feature"] if unnamed else [])
+    names = table.column_names
+    named_index = [i for i, name in enumerate(names) if name in index and name not in unnamed]
+    others = [i for i, name in enumerate(names) if name not in index]
+    notes = ["the row index is not a feature"] if unnamed else []
+    return from_arrow(table.select(named_index + others), notes)

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from datetime import date, datetime
 from decimal import Decimal
 from pathlib import Path
-from typing import Any
 from xml.etree import ElementTree
 
 import pyarrow as pa
@@ -26,113 +25,140 @@ _UNCOMPUTED = re.compile(
     rb"<v></v>)?\s*</c>"
 )
 _UNCOMPUTED_ODS = re.compile(rb"<table:table-cell (?![^>]*value-type)[^>]*table:formula=\"([^\"]*)\"[^>]*/>")
+_UNREADABLE = (
+    CalamineError,
+    zipfile.BadZipFile,
+    zlib.error,
+    ElementTree.ParseError,
+    KeyError,
+    StopIteration,
+    ValueError,
+    RuntimeError,
+    EOFError,
+    OSError,
+)
+SheetCell = str | float | datetime  # an empty one is ""
 
 
 def _sheet_files(archive: zipfile.ZipFile) -> dict[str, str]:
+    """The member of an .xlsx file that holds each sheet, by the sheet's name."""
     links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
-    files = {link.get("Id"): "xl/" + link.get("Target", "").removeprefix("/xl/") for link in links}
-    sheets = ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet")
-    return {s.get("name", ""): files[next(v for key, v in s.items() if key.endswith("}id"))] for s in sheets}
+    file_by_link = {link.get("Id"): "xl/" + link.get("Target", "").removeprefix("/xl/") for link in links}
+    files = {}
+    for sheet in ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet"):
+        link_id = next(value for key, value in sheet.items() if key.endswith("}id"))
+        files[sheet.get("name", "")] = file_by_link[link_id]
+    return files
+
+
+def _column_number(letters: bytes) -> int:
+    """1 for A, and 27 for AA."""
+    number = 0
+    for letter in letters:
+        number = 26 * number + letter - ord("A") + 1
+    return number
+
+
+def _check_sheet_size(sheet_xml: bytes) -> None:
+    references = _REFERENCE.findall(sheet_xml)
+    n_rows = max((int(row) for _, row in references), default=0)
+    n_columns = max(map(_column_number, {letters for letters, _ in references}), default=0)
+    check_size(n_rows, n_columns, MAX_CELLS)
 
 
 def _uncomputed_formulas(path: Path) -> dict[str | None, list[str]]:
-    """By sheet. Calamine shows them as empty cells. It also refuses a sheet that would not fit in memory."""
+    """The formulas with no stored value, which Calamine shows as empty cells, by sheet (None for any).
+
+    A sheet that would not fit in memory is refused on the way.
+    """
+    formulas: dict[str | None, list[str]] = {}
     if not zipfile.is_zipfile(path):
-        return {}
+        return formulas
     with zipfile.ZipFile(path) as archive:
         if "content.xml" in archive.namelist():
-            return {None: [found.decode() for found in _UNCOMPUTED_ODS.findall(archive.read("content.xml"))]}
-        found: dict[str | None, list[str]] = {}
-        for name, file in _sheet_files(archive).items() if "xl/workbook.xml" in archive.namelist() else ():
-            cells = _REFERENCE.findall(content := archive.read(file))
-            letters = max(
-                (column for column, _ in cells), key=lambda column: (len(column), column), default=b""
-            )
-            width = sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters)))
-            check_size(max((int(row) for _, row in cells), default=0), width, MAX_CELLS)
-            found[name] = [cell.decode() for cell in _UNCOMPUTED.findall(content)]
-    return found
+            content = archive.read("content.xml")
+            formulas[None] = [formula.decode() for formula in _UNCOMPUTED_ODS.findall(content)]
+        elif "xl/workbook.xml" in archive.namelist():
+            for name, file in _sheet_files(archive).items():
+                content = archive.read(file)
+                _check_sheet_size(content)
+                formulas[name] = [cell.decode() for cell in _UNCOMPUTED.findall(content)]
+    return formulas
 
 
-def _sheet(path: Path, wanted: str | None) -> list[list[Any]]:
+def _sheet_rows(path: Path, wanted: str | None) -> Sequence[Sequence[object]]:
+    """The rows of the wanted sheet, or else of the only sheet that has data."""
     try:
         uncomputed = _uncomputed_formulas(path)
         with path.open("rb") as handle:
             book = CalamineWorkbook.from_filelike(handle)
         if wanted and wanted not in book.sheet_names:
             raise FoldwiseError(unknown("sheet", wanted, book.sheet_names))
-        sheets = {
-            name: book.get_sheet_by_name(name).to_python(skip_empty_area=False)
-            for name in ([wanted] if wanted else book.sheet_names)
-        }
+        names = [wanted] if wanted else book.sheet_names
+        sheets = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in names}
     except FoldwiseError:
         raise
-    except (
-        CalamineError,
-        zipfile.BadZipFile,
-        zlib.error,
-        ElementTree.ParseError,
-        KeyError,
-        StopIteration,
-        ValueError,
-        RuntimeError,
-        EOFError,
-        OSError,
-    ) as error:
+    except _UNREADABLE as error:
         raise FoldwiseError(f"it cannot be read as a workbook, or has a password ({error}).") from None
-    sheets = {name: rows for name, rows in sheets.items() if any(cell != "" for row in rows for cell in row)}
-    if len(sheets) != 1:
+    with_data = [name for name, rows in sheets.items() if any(map(_has_content, rows))]
+    if len(with_data) != 1:
         raise FoldwiseError(
-            f"the workbook has data on the sheets {listing(sheets) or 'none'}. Name one in `sheet`."
+            f"the workbook has data on the sheets {listing(with_data) or 'none'}. Name one in `sheet`."
         )
-    ((name, rows),) = sheets.items()
+    (name,) = with_data
     if formulas := uncomputed.get(name) or uncomputed.get(None):
         raise FoldwiseError(
             f"the formula of {listing(formulas[:5])} has no stored value. Open the file in a spreadsheet "
             "program, and save it."
         )
-    return rows
+    return sheets[name]
 
 
-def _typed(cell: Any) -> Any:
+def _has_content(cells: Sequence[object]) -> bool:
+    return any(cell != "" for cell in cells)
+
+
+def _sheet_cell(cell: object) -> SheetCell:
+    if isinstance(cell, datetime):
+        return cell
     if isinstance(cell, date):
-        return cell if isinstance(cell, datetime) else datetime(cell.year, cell.month, cell.day)
-    return float(cell) if type(cell) in (int, float) else str(cell).strip()
+        return datetime(cell.year, cell.month, cell.day)
+    if isinstance(cell, int | float) and not isinstance(cell, bool):
+        return float(cell)
+    return str(cell).strip()
 
 
-def _written(cell: Any) -> str:
-    return f"{cell:.0f}" if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e16 else str(cell)
+def _written_form(cell: SheetCell) -> str:
+    """The cell as a sheet shows it: 3.0 is 3."""
+    if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e16:
+        return f"{cell:.0f}"
+    return str(cell)
 
 
-def _exact(cell: Any) -> str:
-    """1.125 as 1125e-3."""
+def _exact_form(cell: SheetCell) -> str:
+    """The cell with no decimal mark, so that any locale reads it alike: 1.125 is 1125e-3."""
     if not isinstance(cell, float):
         return str(cell)
-    sign, digits, exponent = Decimal(repr(cell)).as_tuple()
-    return f"{'-' * sign}{''.join(map(str, digits))}e{exponent}"
+    number = Decimal(repr(cell)).as_tuple()
+    sign = "-" if number.sign else ""
+    digits = "".join(map(str, number.digits))
+    return f"{sign}{digits}e{number.exponent}"
 
 
-def _column(cells: Sequence[Any]) -> pa.ChunkedArray:
+def _sheet_column(cells: Sequence[SheetCell]) -> pa.ChunkedArray:
     kinds = {type(cell) for cell in cells if cell != ""}
     if kinds <= {str}:
         return pa.chunked_array([cells], pa.string())
     if len(kinds) == 1:
         return pa.chunked_array([[None if cell == "" else cell for cell in cells]])
-    return pa.chunked_array([[(_written(cell), _exact(cell)) for cell in cells]], MIXED)
+    return pa.chunked_array([[(_written_form(cell), _exact_form(cell)) for cell in cells]], MIXED)
 
 
 def read_workbook(path: Path, options: ReadOptions) -> RawTable:
-    rows = [list(map(_typed, row)) for row in _sheet(path, options.sheet)[options.skip_rows :]]
-    columns = [column for column in zip(*rows, strict=True) if any(cell != "" for cell in column)]
-    layout = find_layout(
-        [list(map(_written, row)) for row in zip(*(column[:SAMPLE_ROWS] for column in columns), strict=True)],
-        options,
-    )
-    texts = (
-        cell for column in columns for cell in column[layout.first_row : SAMPLE_ROWS] if isinstance(cell, str)
-    )
-    return laid_out(
-        [_column(column[layout.first_row :]) for column in columns],
-        layout,
-        options.decimal or decimal_mark(texts),
-    )
+    rows = [list(map(_sheet_cell, row)) for row in _sheet_rows(path, options.sheet)[options.skip_rows :]]
+    columns = [column for column in zip(*rows, strict=True) if _has_content(column)]
+    sample = list(zip(*(column[:SAMPLE_ROWS] for column in columns), strict=True))
+    layout = find_layout([list(map(_written_form, row)) for row in sample], options)
+    texts = [cell for row in sample[layout.first_row :] for cell in row if isinstance(cell, str)]
+    body = [_sheet_column(column[layout.first_row :]) for column in columns]
+    return laid_out(body, layout, options.decimal or decimal_mark(texts))

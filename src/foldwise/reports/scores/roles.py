@@ -34,9 +34,10 @@ _METRIC_WORDS = re.compile(
 
 @dataclass(frozen=True)
 class Roles:
-    """What the user says.
+    """What the user says about a table of scores.
 
-    `spread` is what the columns of scores stand for: `methods`, `datasets` or `metrics`.
+    `columns` has the column of each role, and `levels` the level of each axis to compare at. `spread` is
+    what the columns of scores stand for: `methods`, `datasets` or `metrics`.
     """
 
     columns: dict[str, str] = field(default_factory=dict)
@@ -48,7 +49,7 @@ class Roles:
 UNSAID = Roles()
 
 
-def _plain(name: str) -> str:
+def _as_words(name: str) -> str:
     return re.sub(r"[\s_.-]+", " ", name.casefold()).strip()
 
 
@@ -58,62 +59,76 @@ def is_metric_name(name: str) -> bool:
 
 
 def is_no_score(name: str) -> bool:
-    """A spread beside the scores, or a count."""
-    return bool(_SPREAD.fullmatch(name) or _BOOKKEEPING.fullmatch(_plain(name)))
+    """Whether a column's name is that of a spread beside the scores, or of a count."""
+    return bool(_SPREAD.fullmatch(name) or _BOOKKEEPING.fullmatch(_as_words(name)))
 
 
-def _pairs_runs(table: pd.DataFrame, name: str, method: str | None) -> bool:
-    """A seed that each run has to itself pairs nothing."""
-    return (
-        method is None
-        or table[method].nunique() < 2
-        or (table.groupby(name)[method].nunique() > 1).mean() > 0.5
-    )
+def _pairs_runs(table: pd.DataFrame, seed: str, method: str | None) -> bool:
+    """Whether methods share the values of the column `seed`. One that each run has to itself pairs none."""
+    if method is None or table[method].nunique() < 2:
+        return True
+    is_shared = table.groupby(seed)[method].nunique() > 1
+    return is_shared.mean() > 0.5
 
 
-def _first_is_dataset(table: pd.DataFrame, named: dict[str, str]) -> bool:
-    first = table.iloc[:, 0]
-    if first.name in named.values() or first.str.fullmatch(r"[-+]?\d*[.,]\d+.*").any():
+def _say_the_same(table: pd.DataFrame, names: list[str]) -> bool:
+    """Whether the columns part the rows alike, as a task's name and its id do."""
+    return len(table[names].drop_duplicates()) == table[names].nunique().min()
+
+
+def _first_is_dataset(table: pd.DataFrame, column_of: dict[str, str]) -> bool:
+    """Whether the first column names the datasets, though its heading does not say so."""
+    name = table.columns[0]
+    cells = table[name]
+    if name in column_of.values() or _as_words(name) == "nr":
+        return False
+    if cells.str.fullmatch(r"[-+]?\d*[.,]\d+.*").any():
         return False  # fractions are a method's scores
-    is_index = not first.name and {"method", "fold"} & named.keys() and first.str.isdigit().all()
-    is_code = (
-        "method" in named
-        and len(first) > 1
-        and first.nunique()
-        == table[named["method"]].nunique()
-        == len(table[[first.name, named["method"]]].drop_duplicates())
+    is_long = "method" in column_of or "fold" in column_of
+    if is_long and not name and cells.str.isdigit().all():
+        return False  # a row index
+    is_method_code = (
+        "method" in column_of and len(table) > 1 and _say_the_same(table, [name, column_of["method"]])
     )
-    return not (is_index or is_code or _plain(str(first.name)) == "nr")
+    return not is_method_code
 
 
-def assign(table: pd.DataFrame, given: Roles) -> dict[str, str]:
+def _column_named_for(role: str, table: pd.DataFrame, free: list[str], method: str | None) -> str | None:
+    """The one of the `free` columns whose heading names the role. Two that leave a doubt are refused."""
+    candidates = [name for name in free if re.fullmatch(ROLES[role], _as_words(name))]
+    if role == "repeat":
+        candidates = [name for name in candidates if _pairs_runs(table, name, method)]
+    if len(candidates) > 1 and (role == "value" or not _say_the_same(table, candidates)):
+        raise FoldwiseError(
+            f"both {candidates[0]!r} and {candidates[1]!r} could be the {role} column. Name one with "
+            f"--{role}."
+        )
+    # A name reads better than an id.
+    return min(candidates, key=lambda name: name.casefold().endswith("id"), default=None)
+
+
+def assign_roles(table: pd.DataFrame, roles: Roles) -> dict[str, str]:
     """The column of each role. `table` holds the file's cells as text, without the ignored columns."""
     names = list(table.columns)
-    named = {role: find(f"column for --{role}", name, names) for role, name in given.columns.items()}
-    free = [name for name in names if name not in named.values()]
-    if SPLIT in free and any(_plain(name) == "fold" for name in names):
-        named[SPLIT] = free.pop(free.index(SPLIT))
-    named |= {axis: axis for axis in AXIS_NAMES if axis in free}
-    for role in (role for role in ROLES if role not in named):
-        found = [name for name in free if re.fullmatch(ROLES[role], _plain(name))]
-        found = [name for name in found if role != "repeat" or _pairs_runs(table, name, named.get("method"))]
-        # Two columns that say the same, as a task's name and its id do, leave no doubt.
-        if (
-            len(found) > 1
-            and len(table[found].drop_duplicates()) > table[found].nunique().min()
-            or len(found) > 1
-            and role == "value"
-        ):
-            raise FoldwiseError(
-                f"both {found[0]!r} and {found[1]!r} could be the {role} column. Name one with --{role}."
-            )
-        named |= {role: min(found, key=lambda name: name.casefold().endswith("id"))} if found else {}
-    if "dataset" not in named and given.spread != "datasets" and _first_is_dataset(table, named):
-        named["dataset"] = names[0]
-    elif "method" not in named and given.spread == "datasets":
-        named["method"] = names[0]
-    return named
+    column_of = {role: find(f"column for --{role}", name, names) for role, name in roles.columns.items()}
+    free = [name for name in names if name not in column_of.values()]
+    if SPLIT in free and any(_as_words(name) == "fold" for name in names):
+        column_of[SPLIT] = SPLIT  # beside the folds' numbers, it holds their ids
+        free.remove(SPLIT)
+    for axis in AXIS_NAMES:
+        if axis in free:
+            column_of[axis] = axis
+    for role in ROLES:
+        if role not in column_of:
+            column = _column_named_for(role, table, free, column_of.get("method"))
+            if column is not None:
+                column_of[role] = column
+    if roles.spread == "datasets":
+        column_of.setdefault("method", names[0])
+    elif "dataset" not in column_of and _first_is_dataset(table, column_of):
+        column_of["dataset"] = names[0]
+    return column_of
 
 
 def has_role_name(name: str) -> bool:
-    return any(re.fullmatch(pattern, _plain(name)) for role, pattern in ROLES.items() if role != "value")
+    return any(re.fullmatch(pattern, _as_words(name)) for role, pattern in ROLES.items() if role != "value")
