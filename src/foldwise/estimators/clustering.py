@@ -16,9 +16,9 @@ TOLERANCE = 1e-4
 def _seeds(X: np.ndarray, k: int, seed: int) -> np.ndarray:
     """Greedy k-means++ centres, as starts x k x columns."""
     norms = (X**2).sum(axis=1)
-    trials = 2 + int(np.log(k))
+    n_candidates = 2 + int(np.log(k))
     starts = np.arange(N_STARTS)
-    draws = np.random.RandomState(seed).random_sample((N_STARTS, 1 + (k - 1) * trials))
+    draws = np.random.RandomState(seed).random_sample((N_STARTS, 1 + (k - 1) * n_candidates))
 
     def distances(rows: np.ndarray) -> np.ndarray:
         return np.maximum(norms[rows][..., None] - 2 * X[rows] @ X.T + norms, 0)
@@ -27,7 +27,8 @@ def _seeds(X: np.ndarray, k: int, seed: int) -> np.ndarray:
     nearest = distances(chosen[0])
     for step in range(k - 1):
         cumulative = nearest.cumsum(axis=1)
-        targets = draws[:, 1 + step * trials :][:, :trials] * cumulative[:, -1:]
+        first_draw = 1 + step * n_candidates
+        targets = draws[:, first_draw : first_draw + n_candidates] * cumulative[:, -1:]
         candidates = np.minimum((cumulative[:, None] < targets[..., None]).sum(axis=2), len(X) - 1)
         reached = np.minimum(nearest[:, None], distances(candidates))
         best = reached.sum(axis=2).argmin(axis=1)
@@ -50,6 +51,7 @@ def _membership(X: np.ndarray, centres: np.ndarray) -> tuple[np.ndarray, np.ndar
 
 
 def kmeans_labels(rows: np.ndarray, k: int, seed: int) -> np.ndarray:
+    """Each row's cluster, from the start that ends with the least inertia."""
     if len(rows) > MOST_ROWS:
         return KMeans(k, n_init=N_STARTS, random_state=seed).fit(rows).labels_
     X = rows - rows.mean(axis=0)
@@ -58,11 +60,14 @@ def kmeans_labels(rows: np.ndarray, k: int, seed: int) -> np.ndarray:
     tolerance = TOLERANCE * X.var(axis=0).mean()
     for _ in range(MAX_ITERATIONS):
         before = centres[running]
-        members = _membership(X, before)[0].reshape(-1, len(X)).astype(float)
+        members, _ = _membership(X, before)
+        members = members.reshape(-1, len(X)).astype(float)
         sizes = members.sum(axis=1, keepdims=True)
         after = np.divide(members @ X, sizes, out=before.reshape(len(sizes), -1).copy(), where=sizes > 0)
-        centres[running] = after = after.reshape(before.shape)
-        running = running[((after - before) ** 2).sum(axis=(1, 2)) > tolerance]
+        after = after.reshape(before.shape)
+        centres[running] = after
+        shifts = ((after - before) ** 2).sum(axis=(1, 2))
+        running = running[shifts > tolerance]
         if not len(running):
             break
     members, inertia = _membership(X, centres)
@@ -70,15 +75,13 @@ def kmeans_labels(rows: np.ndarray, k: int, seed: int) -> np.ndarray:
 
 
 def mean_silhouette(distances: np.ndarray, labels: np.ndarray) -> float:
-    """From the table of pairwise distances. Needs two clusters; a row alone in its cluster scores 0."""
+    """The mean silhouette of two or more clusters, from pairwise distances. A row that is alone scores 0."""
     members = labels[:, None] == np.unique(labels)
     sums, sizes = distances @ members, members.sum(axis=0)
     own_size = members @ sizes
     within = sums[members] / np.maximum(own_size - 1, 1)
     between = np.where(members, np.inf, sums / sizes).min(axis=1)
     scale = np.maximum(within, between)
-    return float(
-        np.divide(
-            between - within, scale, out=np.zeros(len(labels)), where=(own_size > 1) & (scale > 0)
-        ).mean()
-    )
+    is_defined = (own_size > 1) & (scale > 0)
+    silhouettes = np.divide(between - within, scale, out=np.zeros(len(labels)), where=is_defined)
+    return float(silhouettes.mean())

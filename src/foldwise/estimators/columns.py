@@ -1,16 +1,19 @@
 """The base of the encoders that treat each column of a mixed table by itself."""
 
-from collections.abc import Hashable, Mapping
-from typing import Any, Protocol, Self
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Protocol, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from foldwise.estimators.private import feature_names_in
 
 MAX_OUTPUT_COLUMNS = 20_000
+ColumnValues: TypeAlias = np.ndarray | pd.api.extensions.ExtensionArray
 
 
 class ColumnCode(Protocol):
@@ -19,20 +22,24 @@ class ColumnCode(Protocol):
     @property
     def suffixes(self) -> list[str]: ...
 
-    def encode(self, column: Any) -> np.ndarray: ...
+    def encode(self, column: ColumnValues) -> np.ndarray: ...
 
 
-def categories(column: Any) -> tuple[list[Hashable], np.ndarray]:
+def categories(column: ColumnValues) -> tuple[list[Hashable], np.ndarray]:
     """The values that occur, sorted, with None last for missing; and each row's index among them."""
-    codes, found = pd.factorize(column)
-    values = list(found.tolist())
+    codes, distinct = pd.factorize(column)
+    values = list(distinct.tolist())
     order = sorted(range(len(values)), key=lambda i: (isinstance(values[i], str), values[i]))
     position = np.empty(len(values) + 1, dtype=np.int64)
-    position[[*order, -1]] = np.arange(len(values) + 1)
-    return [values[i] for i in order] + [None] * bool((codes < 0).any()), position[codes]
+    position[[*order, -1]] = np.arange(len(values) + 1)  # the code -1 is missing
+    ordered = [values[i] for i in order]
+    if (codes < 0).any():
+        ordered.append(None)
+    return ordered, position[codes]
 
 
-def look_up(column: Any, index: Mapping[Hashable, int], unseen: int) -> np.ndarray:
+def look_up(column: ColumnValues, index: Mapping[Hashable, int], unseen: int) -> np.ndarray:
+    """What `index` holds for each row's value, or else `unseen`."""
     values, codes = categories(column)
     return np.array([index.get(value, unseen) for value in values], dtype=np.int64)[codes]
 
@@ -41,19 +48,17 @@ def one_hot(indices: np.ndarray, width: int) -> np.ndarray:
     return indices[:, None] == np.arange(width)
 
 
-def _holds_categories(column: Any) -> bool:
+def _holds_categories(column: ColumnValues) -> bool:
     if column.dtype == object:
         return any(isinstance(value, str) for value in column)
     return isinstance(column.dtype, pd.CategoricalDtype) or column.dtype.kind in "bOUS"
 
 
-def _numbers(column: Any) -> np.ndarray:
-    plain = isinstance(column, np.ndarray) and column.dtype != object
-    values = (
-        column.astype(np.float64, copy=False)
-        if plain
-        else pd.Series(column).to_numpy(dtype=np.float64, na_value=np.nan)
-    )
+def _numbers(column: ColumnValues) -> np.ndarray:
+    if isinstance(column, np.ndarray) and column.dtype != object:
+        values = column.astype(np.float64, copy=False)
+    else:
+        values = pd.Series(column).to_numpy(dtype=np.float64, na_value=np.nan)
     if np.isinf(values).any():
         raise ValueError("Input X contains infinity.")
     return values
@@ -62,7 +67,8 @@ def _numbers(column: Any) -> np.ndarray:
 class ColumnwiseEncoder(TransformerMixin, BaseEstimator):
     """Text, boolean and `category` columns are categorical; the others are numeric."""
 
-    def _columns(self, X: Any, reset: bool) -> list[Any]:
+    def _columns(self, X: ArrayLike, reset: bool) -> list[ColumnValues]:
+        """The checked columns of `X`, numeric ones as floats. With `reset`, their kinds are learnt."""
         if isinstance(X, pd.DataFrame) and X.size:
             validate_data(self, X, skip_check_array=True, reset=reset)
             # At once is quicker for a small table, but may copy a large one.
@@ -77,7 +83,8 @@ class ColumnwiseEncoder(TransformerMixin, BaseEstimator):
         kinds = zip(columns, self.categorical_, strict=True)
         return [column if categorical else _numbers(column) for column, categorical in kinds]
 
-    def _keep(self, codes: list[Any]) -> Self:
+    def _keep(self, codes: Sequence[ColumnCode]) -> Self:
+        """End a fit with a code for each column, unless together they give too many columns."""
         widths = [len(code.suffixes) for code in codes]
         if sum(widths) > max(MAX_OUTPUT_COLUMNS, len(widths)):
             widest = feature_names_in(self)[np.argmax(widths)]
@@ -85,10 +92,10 @@ class ColumnwiseEncoder(TransformerMixin, BaseEstimator):
                 f"Encoding gives {sum(widths):,} columns ({max(widths):,} from {widest!r}); "
                 f"the limit is {MAX_OUTPUT_COLUMNS:,}."
             )
-        self._codes: list[ColumnCode] = codes
+        self._codes = list(codes)
         return self
 
-    def transform(self, X: Any) -> np.ndarray:
+    def transform(self, X: ArrayLike) -> np.ndarray:
         check_is_fitted(self)
         columns = self._columns(X, reset=False)
         edges = np.cumsum([0] + [len(code.suffixes) for code in self._codes])
@@ -97,12 +104,14 @@ class ColumnwiseEncoder(TransformerMixin, BaseEstimator):
             encoded[:, start:stop] = code.encode(column).reshape(len(encoded), -1)
         return encoded
 
-    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> np.ndarray:
         check_is_fitted(self)
-        named = zip(feature_names_in(self, input_features), self._codes, strict=True)
-        return np.array([name + suffix for name, code in named for suffix in code.suffixes], dtype=object)
+        names = []
+        for name, code in zip(feature_names_in(self, input_features), self._codes, strict=True):
+            names += [name + suffix for suffix in code.suffixes]
+        return np.array(names, dtype=object)
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags

@@ -1,12 +1,14 @@
 """Clustering and weighted scoring: CWS-ENC, CWS and their unweighted relatives."""
 
 import hashlib
+from collections.abc import Hashable
 from dataclasses import dataclass
 from itertools import combinations, product
 from numbers import Integral
-from typing import Any, Self
+from typing import Protocol, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.spatial.distance import cdist
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.metrics.pairwise import euclidean_distances
@@ -14,10 +16,19 @@ from sklearn.svm import SVC
 from sklearn.utils import check_random_state
 
 from foldwise.estimators.clustering import kmeans_labels, mean_silhouette
-from foldwise.estimators.labels import query_data, training_data
+from foldwise.estimators.labels import Distance, Seed, query_data, training_data
 from foldwise.estimators.private import HasMethods, Interval, StrOptions
 
 COIN_SIZE = 1e-6  # far below one vote, so the coin decides ties only
+ClassWeight = str | dict[Hashable, float] | None
+
+
+class Member(Protocol):
+    """A classifier that separates one cluster from another."""
+
+    def fit(self, X: np.ndarray, y: np.ndarray, sample_weight: np.ndarray | None = None) -> Self: ...
+
+    def decision_function(self, X: np.ndarray) -> np.ndarray: ...
 
 
 @dataclass(frozen=True)
@@ -26,16 +37,17 @@ class PairEnsemble:
 
     first: int
     second: int
-    members: list[Any]
+    members: list[Member]
     first_centroids: np.ndarray
     second_centroids: np.ndarray
 
     def decisions(self, X: np.ndarray) -> np.ndarray:
-        """Rows x members."""
+        """Each member's decision values, as rows x members."""
         if isinstance(self.members[0], SVC) and self.members[0].kernel == "linear":
             # libsvm would sum over the support vectors.
-            slopes = np.array([m.dual_coef_[0] @ m.support_vectors_ for m in self.members])
-            return X @ slopes.T + [member.intercept_[0] for member in self.members]
+            machines: list[SVC] = self.members
+            slopes = np.array([machine.dual_coef_[0] @ machine.support_vectors_ for machine in machines])
+            return X @ slopes.T + [machine.intercept_[0] for machine in machines]
         return np.column_stack([member.decision_function(X) for member in self.members])
 
 
@@ -68,19 +80,20 @@ def class_scores(margins: dict[tuple[int, int], np.ndarray], n_classes: int) -> 
 class PairwiseClassifier(ClassifierMixin, BaseEstimator):
     """A classifier whose decision function comes from `class_scores`."""
 
-    def _training_classes(self, X: Any, y: Any) -> list[np.ndarray]:
+    def _training_classes(self, X: ArrayLike, y: ArrayLike) -> list[np.ndarray]:
         X, codes = training_data(self, X, y)
         if len(self.classes_) < 2:
             raise ValueError(f"{type(self).__name__} needs two classes or more; the data has one class.")
         return [X[codes == code] for code in range(len(self.classes_))]
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: ArrayLike) -> np.ndarray:
         scores = self.decision_function(X)
-        return self.classes_[(scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)]
+        codes = (scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)
+        return self.classes_[codes]
 
 
 class _ClusterEnsemble(PairwiseClassifier):
-    _parameter_constraints: dict[str, list[Any]] = {
+    _parameter_constraints: dict[str, list[object]] = {
         "estimator": [HasMethods(["fit", "decision_function"]), None],
         "weighting": [StrOptions({"minmax", "share"})],
         "votes": [StrOptions({"margin", "sign"})],
@@ -93,7 +106,7 @@ class _ClusterEnsemble(PairwiseClassifier):
     def _cluster(self, rows: np.ndarray) -> np.ndarray:
         raise NotImplementedError
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         self._validate_params()
         by_class = self._training_classes(X, y)
         seeded = isinstance(self.random_state, Integral)
@@ -104,25 +117,26 @@ class _ClusterEnsemble(PairwiseClassifier):
         for rows in by_class:
             labels = self._cluster(rows)
             clusters.append([rows[labels == label] for label in np.unique(labels)])
-        centre: Any = np.mean if self.centroid == "mean" else np.median
-        self.centroids_ = [np.array([centre(rows, axis=0) for rows in parts]) for parts in clusters]
+        self.centroids_ = [self._centroids(parts) for parts in clusters]
         self.n_clusters_ = np.array([len(parts) for parts in clusters])
-        self.ensembles_ = [
-            PairEnsemble(
-                first,
-                second,
-                [self._member(a, b, first, second) for a, b in product(clusters[first], clusters[second])],
-                self.centroids_[first],
-                self.centroids_[second],
-            )
-            for first, second in combinations(range(len(clusters)), 2)
-        ]
+        class_pairs = combinations(range(len(clusters)), 2)
+        self.ensembles_ = [self._ensemble(clusters, first, second) for first, second in class_pairs]
         self._metric_options = self._fixed_metric_options(by_class)
         self.fit_summary_ = {
             f"n_clusters[{label}]": int(count)
             for label, count in zip(self.classes_, self.n_clusters_, strict=True)
         }
         return self
+
+    def _centroids(self, clusters: list[np.ndarray]) -> np.ndarray:
+        if self.centroid == "mean":
+            return np.array([np.mean(rows, axis=0) for rows in clusters])
+        return np.array([np.median(rows, axis=0) for rows in clusters])
+
+    def _ensemble(self, clusters: list[list[np.ndarray]], first: int, second: int) -> PairEnsemble:
+        pairs = product(clusters[first], clusters[second])
+        members = [self._member(negatives, positives, first, second) for negatives, positives in pairs]
+        return PairEnsemble(first, second, members, self.centroids_[first], self.centroids_[second])
 
     def _fixed_metric_options(self, by_class: list[np.ndarray]) -> dict[str, np.ndarray]:
         # SciPy would estimate these from the rows being predicted, making a row depend on its batch.
@@ -133,15 +147,19 @@ class _ClusterEnsemble(PairwiseClassifier):
             return {"VI": np.linalg.pinv(np.atleast_2d(np.cov(np.vstack(by_class).T)))}
         return {}
 
-    def _member(self, negatives: np.ndarray, positives: np.ndarray, first: int, second: int) -> Any:
+    def _member(self, negatives: np.ndarray, positives: np.ndarray, first: int, second: int) -> Member:
         if self.estimator is None:
             member = SVC(kernel="linear", gamma=1.0, random_state=self._seed)  # "scale" is unused work
         else:
             member = clone(self.estimator)
-            unseeded = [k for k, v in member.get_params().items() if k.endswith("random_state") and v is None]
+            parameters = member.get_params()
+            unseeded = [
+                name for name in parameters if name.endswith("random_state") and parameters[name] is None
+            ]
             member.set_params(**dict.fromkeys(unseeded, self._seed))
         sizes = np.array([len(negatives), len(positives)])
-        rows, side = np.vstack([negatives, positives]), np.repeat([0, 1], sizes)
+        rows = np.vstack([negatives, positives])
+        side = np.repeat([0, 1], sizes)
         if self.class_weight is None:
             return member.fit(rows, side)
         if self.class_weight == "balanced":
@@ -150,7 +168,7 @@ class _ClusterEnsemble(PairwiseClassifier):
             weights = np.array([self.class_weight.get(self.classes_[code], 1.0) for code in (first, second)])
         return member.fit(rows, side, sample_weight=weights[side])
 
-    def decision_function(self, X: Any) -> np.ndarray:
+    def decision_function(self, X: ArrayLike) -> np.ndarray:
         """The members' weighted mean decision; with more than two classes, one column per class."""
         X = query_data(self, X)
         margins = {}
@@ -218,17 +236,17 @@ class CWSENCClassifier(_ClusterEnsemble):
 
     def __init__(
         self,
-        estimator: Any = None,
+        estimator: Member | None = None,
         *,
         weighting: str = "minmax",
         votes: str = "margin",
-        metric: Any = "euclidean",
+        metric: Distance = "euclidean",
         centroid: str = "mean",
         min_samples: int = 25,
         max_clusters: int = 5,
         silhouette_samples: int = 2000,
-        class_weight: Any = None,
-        random_state: Any = None,
+        class_weight: ClassWeight = None,
+        random_state: Seed = None,
     ) -> None:
         self.estimator = estimator
         self.weighting = weighting
@@ -242,7 +260,8 @@ class CWSENCClassifier(_ClusterEnsemble):
         self.random_state = random_state
 
     def _cluster(self, rows: np.ndarray) -> np.ndarray:
-        best, best_silhouette = np.zeros(len(rows), dtype=int), -np.inf
+        best = np.zeros(len(rows), dtype=int)
+        best_silhouette = -np.inf
         if len(rows) <= self.min_samples:
             return best
         sample = np.sort(np.random.default_rng(self._seed).permutation(len(rows))[: self.silhouette_samples])
@@ -293,13 +312,13 @@ class CWSClassifier(_ClusterEnsemble):
         n_clusters: int = 2,
         combination: str = "geometric",
         *,
-        estimator: Any = None,
+        estimator: Member | None = None,
         weighting: str = "minmax",
         votes: str = "margin",
-        metric: Any = "manhattan",
+        metric: Distance = "manhattan",
         centroid: str = "median",
-        class_weight: Any = None,
-        random_state: Any = None,
+        class_weight: ClassWeight = None,
+        random_state: Seed = None,
     ) -> None:
         self.n_clusters = n_clusters
         self.combination = combination
@@ -326,4 +345,5 @@ class CWSClassifier(_ClusterEnsemble):
 
     def _coin(self, row: np.ndarray) -> int:
         values = (row + 0.0).astype("<f8").tobytes()  # adding zero turns -0.0 into 0.0
-        return 1 if hashlib.sha256(b"%d:" % self._seed + values).digest()[0] & 1 else -1
+        first_byte = hashlib.sha256(b"%d:" % self._seed + values).digest()[0]
+        return 1 if first_byte % 2 else -1

@@ -4,16 +4,17 @@ import math
 from dataclasses import dataclass
 from itertools import combinations
 from numbers import Integral, Real
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.spatial.distance import cdist
 from scipy.special import softmax
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import check_random_state
 
 from foldwise.estimators.cws import PairwiseClassifier, class_scores
-from foldwise.estimators.labels import query_data
+from foldwise.estimators.labels import Seed, query_data
 from foldwise.estimators.private import Interval
 
 ROW_SHARE = 0.8  # of a class, in one bag
@@ -32,12 +33,23 @@ class Clusters(NamedTuple):
     scatters: np.ndarray
     sizes: np.ndarray
 
+    def covariances(self, pooled: np.ndarray) -> np.ndarray:
+        """Each cluster's covariance, shrunk towards the pooled one."""
+        return (self.scatters + POOLED_ROWS * pooled) / (self.sizes + POOLED_ROWS)[:, None, None]
+
+    def nearness(self, X: np.ndarray, variance: float) -> np.ndarray:
+        """How much each row belongs to each cluster, in shares that sum to 1."""
+        distances = cdist(X, self.centroids, "sqeuclidean")
+        return softmax(np.log(self.sizes) - LOCALITY * distances / variance, axis=1)
+
 
 def rough_clusters(rows: np.ndarray, most: int, rng: np.random.RandomState) -> Clusters:
     """From 1 to `most` clusters of rows that come in random order."""
-    centroids = rows[: rng.randint(np.clip(len(rows) // ROWS_PER_CLUSTER, 1, most)) + 1]
+    most = np.clip(len(rows) // ROWS_PER_CLUSTER, 1, most)
+    centroids = rows[: rng.randint(most) + 1]
     for _ in range(LLOYD_STEPS):
-        members = cdist(centroids, rows, "sqeuclidean").argmin(axis=0) == np.arange(len(centroids))[:, None]
+        nearest = cdist(centroids, rows, "sqeuclidean").argmin(axis=0)
+        members = nearest == np.arange(len(centroids))[:, None]
         members = members[members.any(axis=1)]
         sizes = members.sum(axis=1)
         centroids = members @ rows / sizes[:, None]
@@ -57,27 +69,20 @@ class Bag:
 
     @classmethod
     def of(cls, columns: np.ndarray, negative: Clusters, positive: Clusters) -> Self:
-        sides = negative, positive
-        pooled = sum(side.scatters.sum(axis=0) for side in sides) / sum(side.sizes.sum() for side in sides)
-        first, second = (
-            (side.scatters + POOLED_ROWS * pooled) / (side.sizes + POOLED_ROWS)[:, None, None]
-            for side in sides
-        )
-        covariances = (first[:, None] + second) / 2 + RIDGE * np.eye(len(columns))
+        scatter = negative.scatters.sum(axis=0) + positive.scatters.sum(axis=0)
+        pooled = scatter / (negative.sizes.sum() + positive.sizes.sum())
+        covariances = (negative.covariances(pooled)[:, None] + positive.covariances(pooled)) / 2
+        covariances += RIDGE * np.eye(len(columns))
         gaps = positive.centroids - negative.centroids[:, None]
         slopes = np.linalg.solve(covariances, gaps[..., None])[..., 0]
         intercepts = -(slopes * (negative.centroids[:, None] + gaps / 2)).sum(axis=2)
-        return cls(columns, sides, slopes, intercepts, np.trace(pooled) / len(columns) + RIDGE)
+        variance = np.trace(pooled) / len(columns) + RIDGE
+        return cls(columns, (negative, positive), slopes, intercepts, variance)
 
     def score(self, X: np.ndarray) -> np.ndarray:
         """The members' soft votes in [-1, 1], weighted by how near a row is to their two centroids."""
         X = X[:, self.columns]
-        negative, positive = (
-            softmax(
-                np.log(side.sizes) - LOCALITY * cdist(X, side.centroids, "sqeuclidean") / self.variance, 1
-            )
-            for side in self.sides
-        )
+        negative, positive = (side.nearness(X, self.variance) for side in self.sides)
         margins = (X @ self.slopes.reshape(-1, X.shape[1]).T).reshape(-1, *self.intercepts.shape)
         votes = np.tanh(VOTE_SLOPE * (margins + self.intercepts))
         return np.einsum("ra,rab,rb->r", negative, votes, positive)
@@ -127,7 +132,7 @@ class CWSPlusClassifier(PairwiseClassifier):
         max_clusters: int = 8,
         max_features: float = 0.5,
         selectivity: float = 5.0,
-        random_state: Any = None,
+        random_state: Seed = None,
     ) -> None:
         self.n_bags = n_bags
         self.max_clusters = max_clusters
@@ -139,13 +144,22 @@ class CWSPlusClassifier(PairwiseClassifier):
         width = np.clip(math.ceil(self.max_features * self.n_features_in_), 2, MOST_COLUMNS)
         columns = rng.permutation(self.n_features_in_)[:width]
         most_rows = MOST_IMBALANCE * min(map(len, sides))
-        drawn = [
-            rows[rng.permutation(len(rows))[: math.ceil(ROW_SHARE * min(len(rows), most_rows))]]
-            for rows in sides
-        ]
-        return Bag.of(columns, *(rough_clusters(rows[:, columns], self.max_clusters, rng) for rows in drawn))
+        samples = []
+        for rows in sides:
+            n_drawn = math.ceil(ROW_SHARE * min(len(rows), most_rows))
+            samples.append(rows[rng.permutation(len(rows))[:n_drawn]])
+        negative, positive = (rough_clusters(rows[:, columns], self.max_clusters, rng) for rows in samples)
+        return Bag.of(columns, negative, positive)
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def _bag_weights(self, bags: list[Bag], negatives: np.ndarray, positives: np.ndarray) -> np.ndarray:
+        rows = np.vstack([negatives, positives])
+        gaps = []
+        for bag in bags:
+            scores = bag.score(rows)
+            gaps.append(scores[len(negatives) :].mean() - scores[: len(negatives)].mean())
+        return softmax(self.selectivity * np.array(gaps) / 2)
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         self._validate_params()
         by_class = self._training_classes(X, y)
         self.scaler_ = StandardScaler().set_output(transform="default").fit(np.vstack(by_class))
@@ -155,17 +169,16 @@ class CWSPlusClassifier(PairwiseClassifier):
         for pair in combinations(range(len(by_class)), 2):
             sides = [by_class[code] for code in pair]
             bags = [self._bag(sides, rng) for _ in range(self.n_bags)]
-            both, n_negative = np.vstack(sides), len(sides[0])
-            gaps = [s[n_negative:].mean() - s[:n_negative].mean() for s in (bag.score(both) for bag in bags)]
-            self.ensembles_[pair] = bags, softmax(self.selectivity * np.array(gaps) / 2)
+            self.ensembles_[pair] = bags, self._bag_weights(bags, *sides)
         return self
 
-    def decision_function(self, X: Any) -> np.ndarray:
+    def decision_function(self, X: ArrayLike) -> np.ndarray:
         """The weighted mean vote; with more than two classes, one column per class."""
-        X = query_data(self, X)
-        X = self.scaler_.transform(X)
-        margins: dict[tuple[int, int], Any] = {
-            pair: sum(weight * bag.score(X) for bag, weight in zip(bags, weights, strict=True))
-            for pair, (bags, weights) in self.ensembles_.items()
-        }
+        rows = query_data(self, X)
+        rows = self.scaler_.transform(rows)
+        margins = {}
+        for pair, (bags, weights) in self.ensembles_.items():
+            margins[pair] = np.zeros(len(rows))
+            for bag, weight in zip(bags, weights, strict=True):
+                margins[pair] += weight * bag.score(rows)
         return class_scores(margins, len(self.classes_))

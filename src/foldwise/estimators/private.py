@@ -7,6 +7,6 @@ __all__ = ["HasMethods", "Interval", "StrOptions", "feature_names_in", "validate
 
 
 def validate_parameters(estimator: object) -> None:
-    """Now, and not at its first fit."""
+    """Check an estimator's parameters now, and not at its first fit."""
     if hasattr(estimator, "_parameter_constraints") and not isinstance(estimator, type):
         estimator._validate_params()  # type: ignore[attr-defined]

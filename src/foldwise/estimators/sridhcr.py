@@ -1,15 +1,16 @@
 """Supervised clustering by inserting and deleting representatives."""
 
 from numbers import Integral, Real
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numba import njit
+from numpy.typing import ArrayLike
 from scipy.spatial.distance import cdist
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_random_state
 
-from foldwise.estimators.labels import count_table, query_data, training_data
+from foldwise.estimators.labels import Distance, Seed, count_table, query_data, training_data
 from foldwise.estimators.private import Interval
 
 MAX_ROWS = 10_000  # the search holds the table of all pairwise distances
@@ -40,7 +41,7 @@ def _pure_after_insertions(table: np.ndarray, stolen: np.ndarray) -> np.ndarray:
 
 @njit
 def _pure_after_deletions(table: np.ndarray, owners: np.ndarray, codes: np.ndarray) -> np.ndarray:
-    """The same for deleting each representative: its rows go to their second nearest."""
+    """For each representative, the rows in a majority once its own have gone to their second nearest."""
     k, n_classes = table.shape
     moved = np.zeros((k, k, n_classes), np.int32)
     pure = np.zeros(k, np.int64)
@@ -51,7 +52,8 @@ def _pure_after_deletions(table: np.ndarray, owners: np.ndarray, codes: np.ndarr
             majority = 0
             for label in range(n_classes):
                 majority = max(majority, table[cluster, label] + moved[deleted, cluster, label])
-            pure[deleted] += majority * (cluster != deleted)
+            if cluster != deleted:
+                pure[deleted] += majority
     return pure
 
 
@@ -68,7 +70,8 @@ def _offer(to_rows: np.ndarray, cluster: int, owners: np.ndarray, gaps: np.ndarr
 
 @njit(inline="always")
 def _count_thieves(counts: np.ndarray, to_candidates: np.ndarray, gap: float, sign: int) -> None:
-    for candidate in range(len(counts)):
+    """Add `sign` to the count of each candidate that is nearer to a row than `gap`."""
+    for candidate in range(len(counts)):  # without a branch, so that it is vectorised
         counts[candidate] += sign * (to_candidates[candidate] < gap)
 
 
@@ -86,7 +89,8 @@ def descend(
     `stolen[cluster, label, candidate]` counts the rows that inserting `candidate` would take away.
     A step updates it only for the rows that changed cluster.
     """
-    n, chosen = len(codes), list(start)
+    n = len(codes)
+    chosen = list(start)
     stolen = np.zeros((len(chosen), n_classes, n), np.int32)
     owners = np.zeros((2, n), np.int64)
     gaps = np.full((2, n), np.inf)
@@ -96,7 +100,8 @@ def descend(
         k = len(chosen)
         for cluster in range(n_offered, k):
             _offer(distances[chosen[cluster]], cluster, owners, gaps)
-        table, n_offered = np.zeros((k, n_classes), np.int64), k
+        n_offered = k
+        table = np.zeros((k, n_classes), np.int64)
         for row in range(n):
             owner, label = owners[0, row], codes[row]
             table[owner, label] += 1
@@ -117,16 +122,18 @@ def descend(
             if k == len(stolen):
                 stolen = np.concatenate((stolen, np.zeros_like(stolen)))
         else:
-            gone, n_offered = deleted.argmax(), 0
+            gone = deleted.argmax()
+            n_offered = 0
             chosen.pop(gone)
             stolen[gone : k - 1] = stolen[gone + 1 : k]
             stolen[k - 1] = 0
             owners.fill(0)
             gaps.fill(np.inf)
             for row in range(n):
-                counted_in[row] = (
-                    -1 if counted_in[row] == gone else counted_in[row] - (counted_in[row] > gone)
-                )
+                if counted_in[row] == gone:
+                    counted_in[row] = -1
+                elif counted_in[row] > gone:
+                    counted_in[row] -= 1
 
 
 class SRIDHCRClassifier(ClassifierMixin, BaseEstimator):
@@ -163,7 +170,11 @@ class SRIDHCRClassifier(ClassifierMixin, BaseEstimator):
     }
 
     def __init__(
-        self, beta: float = 0.1, n_restarts: int = 50, metric: Any = "manhattan", random_state: Any = None
+        self,
+        beta: float = 0.1,
+        n_restarts: int = 50,
+        metric: Distance = "manhattan",
+        random_state: Seed = None,
     ) -> None:
         self.beta = beta
         self.n_restarts = n_restarts
@@ -173,7 +184,7 @@ class SRIDHCRClassifier(ClassifierMixin, BaseEstimator):
     def _distances(self, X: np.ndarray, others: np.ndarray) -> np.ndarray:
         return cdist(X, others, "cityblock" if self.metric == "manhattan" else self.metric)
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         self._validate_params()
         X, codes = training_data(self, X, y)
         if len(X) > MAX_ROWS:
@@ -182,10 +193,10 @@ class SRIDHCRClassifier(ClassifierMixin, BaseEstimator):
         n_classes = len(self.classes_)
         distances = self._distances(X, X)
         sizes = rng.randint(n_classes + 1, 2 * n_classes + 1, size=self.n_restarts)
-        descents = [
-            descend(distances, codes, n_classes, rng.permutation(len(X))[:k], self.beta) for k in sizes
-        ]
-        chosen, self.fitness_ = min(descents, key=lambda descent: descent[1])
+        starts = [rng.permutation(len(X))[:size] for size in sizes]
+        descents = [descend(distances, codes, n_classes, start, self.beta) for start in starts]
+        best = np.argmin([fitness for _, fitness in descents])
+        chosen, self.fitness_ = descents[best]
         filled, self.labels_ = np.unique(distances[:, chosen].argmin(axis=1), return_inverse=True)
         self.cluster_centers_ = X[chosen[filled]]
         self.n_clusters_ = len(filled)
@@ -194,6 +205,6 @@ class SRIDHCRClassifier(ClassifierMixin, BaseEstimator):
         self.fit_summary_ = {"n_clusters": self.n_clusters_, "train_purity": table.max(axis=1).sum() / len(X)}
         return self
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: ArrayLike) -> np.ndarray:
         X = query_data(self, X)
         return self.cluster_classes_[self._distances(X, self.cluster_centers_).argmin(axis=1)]

@@ -3,11 +3,12 @@
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 from numbers import Integral
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from foldwise.estimators.columns import ColumnwiseEncoder, categories, look_up, one_hot
+from foldwise.estimators.columns import ColumnValues, ColumnwiseEncoder, categories, look_up, one_hot
 from foldwise.estimators.private import Interval, StrOptions
 
 
@@ -40,7 +41,7 @@ class _Rank(_OneColumn):
 class _Ordinal(_OneColumn):
     index: dict[Hashable, int]
 
-    def encode(self, column: Any) -> np.ndarray:
+    def encode(self, column: ColumnValues) -> np.ndarray:
         return look_up(column, self.index, unseen=0)
 
 
@@ -49,7 +50,7 @@ class _Groups:
     index: dict[Hashable, int]
     suffixes: list[str]
 
-    def encode(self, column: Any) -> np.ndarray:
+    def encode(self, column: ColumnValues) -> np.ndarray:
         return one_hot(look_up(column, self.index, unseen=-1), len(self.suffixes))
 
 
@@ -62,18 +63,16 @@ class OrdinalCoder(ColumnwiseEncoder):
     [[1.0, 1.5], [0.0, 0.0]]
     """
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        columns = self._columns(X, reset=True)
-        return self._keep(
-            [
-                _Ordinal(
-                    {value: code for code, value in enumerate(categories(column)[0]) if value is not None}
-                )
-                if categorical
-                else _Affine(fill=0.0)
-                for column, categorical in zip(columns, self.categorical_, strict=True)
-            ]
-        )
+    def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
+        columns = zip(self._columns(X, reset=True), self.categorical_, strict=True)
+        codes = [
+            self._number(column) if categorical else _Affine(fill=0.0) for column, categorical in columns
+        ]
+        return self._keep(codes)
+
+    def _number(self, column: ColumnValues) -> _Ordinal:
+        values, _ = categories(column)
+        return _Ordinal({value: code for code, value in enumerate(values) if value is not None})
 
 
 class ScalingEncoder(ColumnwiseEncoder):
@@ -114,10 +113,13 @@ class ScalingEncoder(ColumnwiseEncoder):
         self.n_intervals = n_intervals
         self.max_groups = max_groups
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         self._validate_params()
         columns = zip(self._columns(X, reset=True), self.categorical_, strict=True)
-        return self._keep([self._group(c) if categorical else self._scale(c) for c, categorical in columns])
+        codes = [
+            self._group(column) if categorical else self._scale(column) for column, categorical in columns
+        ]
+        return self._keep(codes)
 
     def _scale(self, column: np.ndarray) -> _Affine | _Rank:
         missing = np.isnan(column)
@@ -133,13 +135,15 @@ class ScalingEncoder(ColumnwiseEncoder):
             return _Affine(median, low, 1 / (high - low))
         return _Affine(median, column.mean(), 1 / column.std())
 
-    def _group(self, column: Any) -> _Groups:
+    def _group(self, column: ColumnValues) -> _Groups:
         values, codes = categories(column)
         if len(values) <= self.max_groups:
             return _Groups({value: i for i, value in enumerate(values)}, [f"={value}" for value in values])
         counts = np.bincount(codes)
-        sizes, index = np.zeros(self.max_groups, dtype=np.int64), {}
-        for value in np.argsort(-counts, kind="stable"):
-            smallest = index[values[value]] = int(sizes.argmin())
-            sizes[smallest] += counts[value]
+        sizes = np.zeros(self.max_groups, dtype=np.int64)
+        index = {}
+        for code in np.argsort(-counts, kind="stable"):
+            smallest = int(sizes.argmin())
+            index[values[code]] = smallest
+            sizes[smallest] += counts[code]
         return _Groups(index, [f"_group{group}" for group in range(self.max_groups)])

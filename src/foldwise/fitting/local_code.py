@@ -12,7 +12,8 @@ from foldwise import files
 from foldwise.errors import CodeChanged
 from foldwise.fitting.observer import Observer
 from foldwise.plan.code import Code, library_version, use_working_folder
-from foldwise.store.inputs import Inputs, input_digest, source_digest
+from foldwise.plan.same_results import module_digest
+from foldwise.store.inputs import Inputs, input_digest
 
 _STORE = (
     files.CELLS,
@@ -37,7 +38,7 @@ class _Digesting(Observer):
 
     def on_load(self, module: str, source: bytes) -> None:
         with suppress(SyntaxError):  # the import itself says more
-            if module in self.planned and source_digest(source) != self.planned[module]:
+            if module in self.planned and module_digest(source) != self.planned[module]:
                 raise CodeChanged(f"{module.replace('.', '/')}.py changed after the run started. Run again.")
 
     def identify(self, name: str) -> str:

@@ -15,7 +15,7 @@ from pathlib import Path
 from foldwise import PUBLIC_MODULES
 from foldwise.errors import FoldwiseError
 from foldwise.files import file_sha256
-from foldwise.store.inputs import source_digest
+from foldwise.plan.same_results import module_digest
 
 ALWAYS_COUNTED = ("numpy", "scipy", "sklearn")
 _STATELESS = {*ALWAYS_COUNTED, "imblearn", "pandas", "optuna", "numba", "llvmlite"}
@@ -130,7 +130,7 @@ def _read_module(name: str) -> tuple[str, list[str]] | None:
     source = path.read_bytes()
     package = name if spec.submodule_search_locations else name.rpartition(".")[0]
     try:
-        return source_digest(source), list(_imported_names(ast.parse(source), package))
+        return module_digest(source), list(_imported_names(ast.parse(source), package))
     except (SyntaxError, ImportError) as error:
         raise FoldwiseError(f"{path.name} cannot be imported: {error}".replace("<unknown>, ", "")) from None
 

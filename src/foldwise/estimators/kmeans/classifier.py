@@ -1,14 +1,15 @@
 """K-means as a classifier."""
 
 from numbers import Integral
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_random_state
 
 from foldwise.estimators.kmeans.sweep import Clustering, nearest_centre, sweep
-from foldwise.estimators.labels import query_data, training_data
+from foldwise.estimators.labels import Seed, query_data, training_data
 from foldwise.estimators.private import Interval, StrOptions
 
 
@@ -53,19 +54,28 @@ class KMeansClassifier(ClassifierMixin, BaseEstimator):
     }
 
     def __init__(
-        self, n_clusters: Any = "auto", max_clusters: int = 64, n_init: int = 100, random_state: Any = None
+        self,
+        n_clusters: int | str = "auto",
+        max_clusters: int = 64,
+        n_init: int = 100,
+        random_state: Seed = None,
     ) -> None:
         self.n_clusters = n_clusters
         self.max_clusters = max_clusters
         self.n_init = n_init
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def _most_clusters(self) -> int:
+        if self.n_clusters == "auto":
+            return self.max_clusters
+        if self.n_clusters == "classes":
+            return len(self.classes_)
+        return int(self.n_clusters)
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         self._validate_params()
         X, codes = training_data(self, X, y)
-        most = {"auto": self.max_clusters, "classes": len(self.classes_)}.get(
-            self.n_clusters, self.n_clusters
-        )
+        most = self._most_clusters()
         # Drawn K by K, so one K gets the same starts alone as in a sweep.
         draws = check_random_state(self.random_state).random_sample((min(most, len(X)), self.n_init))
         self.clusterings_ = sweep(X, codes, draws, least_k=1 if self.n_clusters == "auto" else len(draws))
@@ -78,13 +88,14 @@ class KMeansClassifier(ClassifierMixin, BaseEstimator):
         return self
 
     def _predict_with(self, clustering: Clustering, X: np.ndarray) -> np.ndarray:
-        return self.classes_[clustering.class_counts.argmax(axis=1)[nearest_centre(X, clustering.centres)]]
+        majorities = self.classes_[clustering.class_counts.argmax(axis=1)]
+        return majorities[nearest_centre(X, clustering.centres)]
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: ArrayLike) -> np.ndarray:
         X = query_data(self, X)
         return self._predict_with(self._kept, X)
 
-    def predict_candidates(self, X: Any) -> dict[str, Any]:
+    def predict_candidates(self, X: ArrayLike) -> dict[str, object]:
         """Every K that was tried, with its training ARI and its predictions for `X`."""
         X = query_data(self, X)
         return {

@@ -18,6 +18,7 @@ from numba import njit
 
 from foldwise.estimators.kmeans.simd import (
     LANES,
+    Lanes,
     gap_below,
     greater,
     lesser,
@@ -121,7 +122,7 @@ def _apply_moves(rows: Rows, clusters: Clusters, scratch: Scratch, n_moves: int,
 
 
 @_helper
-def _add_line(dots: np.ndarray, at: int, weight: Any, a: Any, b: Any, c: Any, d: Any) -> None:
+def _add_line(dots: np.ndarray, at: int, weight: Lanes, a: Lanes, b: Lanes, c: Lanes, d: Lanes) -> None:
     store(dots, at, multiply_add(weight, a, load(dots, at)))
     store(dots, at + LANES, multiply_add(weight, b, load(dots, at + LANES)))
     store(dots, at + 2 * LANES, multiply_add(weight, c, load(dots, at + 2 * LANES)))
@@ -129,7 +130,7 @@ def _add_line(dots: np.ndarray, at: int, weight: Any, a: Any, b: Any, c: Any, d:
 
 
 @_helper
-def _line(array: np.ndarray, at: int) -> tuple[Any, Any, Any, Any]:
+def _line(array: np.ndarray, at: int) -> tuple[Lanes, Lanes, Lanes, Lanes]:
     return load(array, at), load(array, at + LANES), load(array, at + 2 * LANES), load(array, at + 3 * LANES)
 
 
@@ -163,14 +164,14 @@ def _update_tile(
 
 
 @_helper
-def _two_least(best: Any, second: Any, value: Any) -> tuple[Any, Any]:
+def _two_least(best: Lanes, second: Lanes, value: Lanes) -> tuple[Lanes, Lanes]:
     return lesser(best, value), lesser(second, greater(best, value))
 
 
 @_helper
 def _screen_tile(
     clusters: Clusters, best: np.ndarray, tile: int, k: int, mask: int, gap: float
-) -> tuple[Any, Any]:
+) -> tuple[np.uint64, np.uint64]:
     """Fill `best` with tagged least scores. Returns bits for the rows that move, and those in doubt."""
     at = tile * clusters.dots.shape[1] * TILE
     a = b = c = d = a2 = b2 = c2 = d2 = splat(np.inf)
@@ -197,10 +198,8 @@ def _exact_nearest(rows: Rows, clusters: Clusters, row: int, k: int, ceiling: fl
     nearest, least = 0, np.inf
     tile, lane = row // TILE, row % TILE
     for cluster in range(k):
-        if (
-            clusters.dots[tile, cluster, lane] * clusters.factors[cluster] + clusters.norms[cluster]
-            <= ceiling
-        ):
+        score = clusters.dots[tile, cluster, lane] * clusters.factors[cluster] + clusters.norms[cluster]
+        if score <= ceiling:
             distance = 0.0
             for j in range(rows.values.shape[1]):
                 distance += (rows.values[row, j] - clusters.centres[cluster, j]) ** 2
@@ -219,7 +218,7 @@ def _record_move(rows: Rows, moves: np.ndarray, position: int, row: int, source:
 
 @_helper
 def _converge(
-    rows: Rows, clusters: Clusters, scratch: Scratch, found: np.ndarray, tags: np.ndarray, k: int
+    rows: Rows, clusters: Clusters, scratch: Scratch, new_moves: np.ndarray, tags: np.ndarray, k: int
 ) -> None:
     n_rows, n_columns = rows.values.shape
     mask = 1
@@ -229,7 +228,7 @@ def _converge(
     gap = 2 * ROUNDOFF * (2 * (n_columns + DRIFT_BUDGET) + 10 + 4 * (mask + 1))
     n_moves = n_stale = 0
     for _ in range(MAX_ITERATIONS):
-        n_found = 0
+        n_new_moves = 0
         for tile in range(rows.tiles.shape[0]):
             _update_tile(rows, clusters.dots, scratch, tile, n_moves, n_stale)
             moving, doubtful = _screen_tile(clusters, scratch.best, tile, k, mask, gap)
@@ -242,14 +241,14 @@ def _converge(
                 row, target = tile * TILE + lane, tags[lane] & mask
                 if (doubtful >> np.uint64(lane)) & np.uint64(1):
                     target = _exact_nearest(rows, clusters, row, k, scratch.best[lane] + gap)
-                _record_move(rows, found, n_found, row, clusters.labels[row], target)
-                n_found += target != clusters.labels[row]
-        if n_found == 0:
+                _record_move(rows, new_moves, n_new_moves, row, clusters.labels[row], target)
+                n_new_moves += target != clusters.labels[row]  # kept only if it moves
+        if n_new_moves == 0:
             return
-        for move in range(n_found):
+        for move in range(n_new_moves):
             for j in range(4):
-                scratch.moves[move, j] = found[move, j]
-        n_moves, n_stale = _apply_moves(rows, clusters, scratch, n_found, k)
+                scratch.moves[move, j] = new_moves[move, j]
+        n_moves, n_stale = _apply_moves(rows, clusters, scratch, n_new_moves, k)
 
 
 @_helper
@@ -360,7 +359,8 @@ def sweep_kernel(
     n_rows, n_columns = values.shape
     width = totals.shape[1]
     most_k = len(draws)
-    n_tiles, n_classes = -(-n_rows // TILE), width - n_columns - 1
+    n_tiles = (n_rows + TILE - 1) // TILE
+    n_classes = width - n_columns - 1
     tiles = _aligned(n_tiles, n_columns + len(gram))
     for row in range(n_rows):
         for j in range(n_columns):
@@ -377,13 +377,14 @@ def sweep_kernel(
         np.zeros(n_rows),
         np.zeros(n_rows),
     )
-    found = np.zeros((n_rows + 1, 4), np.uint32)
+    new_moves = np.zeros((n_rows + 1, 4), np.uint32)
     tags = scratch.best.view(np.int32)
     whole = np.zeros(width)
     for row in range(n_rows):
         for j in range(width):
             whole[j] += totals[row, j]
-    class_pairs, all_pairs = 0.0, whole[-1] * (whole[-1] - 1)
+    all_pairs = whole[-1] * (whole[-1] - 1)
+    class_pairs = 0.0
     for j in range(n_columns, width - 1):
         class_pairs += whole[j] * (whole[j] - 1)
 
@@ -399,13 +400,12 @@ def sweep_kernel(
         seeded.drift[0] = np.inf
         scratch.nearest_seed.fill(1.0)
         for k in range(1, most_k + 1):
-            _add_seed(
-                rows, seeded, scratch, _draw_seed(rows, scratch.nearest_seed, draws[k - 1, start]), k - 1
-            )
+            seed = _draw_seed(rows, scratch.nearest_seed, draws[k - 1, start])
+            _add_seed(rows, seeded, scratch, seed, k - 1)
             if k < least_k:
                 continue
             _copy(seeded, clusters, k)
-            _converge(rows, clusters, scratch, found, tags, k)
+            _converge(rows, clusters, scratch, new_moves, tags, k)
             ari = _adjusted_rand(clusters.totals, k, n_columns, class_pairs, all_pairs)
             if ari > best_ari[k - least_k] + 1e-12:
                 best_ari[k - least_k] = ari

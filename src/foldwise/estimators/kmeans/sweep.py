@@ -27,7 +27,8 @@ def nearest_centre(X: np.ndarray, centres: np.ndarray, metric: str = "sqeuclidea
     nearest = []
     for start in range(0, len(X), ROWS_PER_CHUNK):
         distances = cdist(X[start : start + ROWS_PER_CHUNK], centres, metric)
-        nearest.append((distances * (1 - TIE) <= distances.min(axis=1, keepdims=True)).argmax(axis=1))
+        is_nearest = distances * (1 - TIE) <= distances.min(axis=1, keepdims=True)
+        nearest.append(is_nearest.argmax(axis=1))
     return np.concatenate(nearest)
 
 
@@ -48,9 +49,9 @@ def sweep(X: np.ndarray, codes: np.ndarray, draws: np.ndarray, least_k: int = 1)
     draws = np.ascontiguousarray(draws[: len(values)])
     least_k = min(least_k, len(values))
     totals = np.hstack([values * weights, counts, weights])
-    found = sweep_kernel(values, totals, gram.astype(np.float32), draws, least_k)
+    best_starts = sweep_kernel(values, totals, gram.astype(np.float32), draws, least_k)
     clusterings = []
-    for k, (ari, scaled_centres, class_counts) in enumerate(zip(*found, strict=True), start=least_k):
+    for k, (ari, scaled_centres, class_counts) in enumerate(zip(*best_starts, strict=True), start=least_k):
         filled = class_counts.any(axis=1)
         centres = np.tile(origin, (filled.sum(), 1))
         centres[:, varying] += scaled_centres[filled] * radius

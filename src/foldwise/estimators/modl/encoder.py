@@ -2,13 +2,15 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, column_or_1d
 
-from foldwise.estimators.columns import ColumnwiseEncoder, categories, look_up
+from foldwise.estimators.columns import ColumnValues, ColumnwiseEncoder, categories, look_up
 from foldwise.estimators.labels import count_table
 from foldwise.estimators.modl.groups import best_groups, group_counts, grouping_cost
 from foldwise.estimators.modl.intervals import best_intervals, interval_cost
@@ -36,7 +38,7 @@ class Groups:
     groups: list[list[Hashable]]
     default_group: int
 
-    def parts(self, column: Any) -> np.ndarray:
+    def parts(self, column: ColumnValues) -> np.ndarray:
         index = {value: part for part, group in enumerate(self.groups) for value in group}
         return look_up(column, index, unseen=self.default_group)
 
@@ -52,11 +54,13 @@ def _discretise(column: np.ndarray, codes: np.ndarray, n_classes: int) -> Interv
     return Intervals(parts, interval_cost(parts), np.where(midpoints < above, midpoints, below))
 
 
-def _group(column: Any, codes: np.ndarray, n_classes: int) -> Groups:
+def _group(column: ColumnValues, codes: np.ndarray, n_classes: int) -> Groups:
     values, value_of = categories(column)
     counts = count_table(value_of, codes, len(values), n_classes)
     group_of = best_groups(counts)
-    groups = [[values[i] for i in np.flatnonzero(group_of == part)] for part in range(group_of.max() + 1)]
+    groups: list[list[Hashable]] = [[] for _ in range(group_of.max() + 1)]
+    for value, group in zip(values, group_of, strict=True):
+        groups[group].append(value)
     rarest = int(group_of[counts.sum(axis=1).argmin()])
     return Groups(group_counts(counts, group_of), grouping_cost(counts, group_of), groups, rarest)
 
@@ -73,7 +77,7 @@ class _PartTable:
     table: np.ndarray
     suffixes: list[str]
 
-    def encode(self, column: Any) -> np.ndarray:
+    def encode(self, column: ColumnValues) -> np.ndarray:
         return self.table[self.partition.parts(column)]
 
 
@@ -114,18 +118,21 @@ class MODLEncoder(ColumnwiseEncoder):
     def __init__(self, output: str = "binary") -> None:
         self.output = output
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         self._validate_params()
         if y is None:
             raise ValueError("MODLEncoder requires y to be passed, but the target y is None.")
-        columns, y = self._columns(X, reset=True), column_or_1d(y, warn=True)
-        check_consistent_length(columns[0], y)
-        check_classification_targets(y)
-        self.classes_, codes = np.unique(y, return_inverse=True)
-        self.partitions_ = [
-            (_group if categorical else _discretise)(column, codes, len(self.classes_))
-            for column, categorical in zip(columns, self.categorical_, strict=True)
-        ]
+        columns = self._columns(X, reset=True)
+        labels = column_or_1d(y, warn=True)
+        check_consistent_length(columns[0], labels)
+        check_classification_targets(labels)
+        self.classes_, codes = np.unique(labels, return_inverse=True)
+        self.partitions_: list[Intervals | Groups] = []
+        for column, categorical in zip(columns, self.categorical_, strict=True):
+            if categorical:
+                self.partitions_.append(_group(column, codes, len(self.classes_)))
+            else:
+                self.partitions_.append(_discretise(column, codes, len(self.classes_)))
         return self._keep([self._table(partition) for partition in self.partitions_])
 
     def _table(self, partition: Intervals | Groups) -> _PartTable:
@@ -144,7 +151,7 @@ class MODLEncoder(ColumnwiseEncoder):
         scale = np.sqrt(info_variance / (1 - shares @ shares)) if n_parts > 1 else 0.0
         return _PartTable(partition, np.hstack([info, scale * np.eye(n_parts)]), by_class + by_part)
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
         return tags

@@ -18,14 +18,16 @@ def _part_costs(counts: np.ndarray, log_factorial: np.ndarray) -> np.ndarray:
 @njit("(f8[::1], f8[::1])", cache=True)
 def _best_subsets(subset_costs: np.ndarray, priors: np.ndarray) -> np.ndarray:
     """Each value's group in the cheapest of all partitions; a subset is a bit mask of values."""
-    n_values, everything = len(priors), len(subset_costs) - 1
+    n_values = len(priors)
+    everything = len(subset_costs) - 1
     best = np.full((everything + 1, n_values + 1), np.inf)
     choice = np.zeros((everything + 1, n_values + 1), np.int64)
     best[0, 0] = 0.0
     for values in range(1, everything + 1):
+        lowest_value = values & -values
         subset = values
         while subset:
-            if subset & values & -values:  # the group of the lowest value: no partition is met twice
+            if subset & lowest_value:  # so that no partition is met twice
                 for groups in range(n_values):
                     cost = best[values ^ subset, groups] + subset_costs[subset]
                     if cost < best[values, groups + 1]:
@@ -35,11 +37,12 @@ def _best_subsets(subset_costs: np.ndarray, priors: np.ndarray) -> np.ndarray:
     for groups in range(2, n_values + 1):
         if best[-1, groups] + priors[groups - 1] < best[-1, n_groups] + priors[n_groups - 1] - 1e-10:
             n_groups = groups
-    group_of, values = np.zeros(n_values, np.int64), everything
+    group_of = np.zeros(n_values, np.int64)
+    values = everything
     for group in range(n_groups):
         subset = choice[values, n_groups - group]
         for value in range(n_values):
-            if subset >> value & 1:
+            if subset & (1 << value):
                 group_of[value] = group
         values ^= subset
     return group_of
@@ -52,9 +55,8 @@ def group_counts(counts: np.ndarray, group_of: np.ndarray) -> np.ndarray:
 
 
 def grouping_cost(counts: np.ndarray, group_of: np.ndarray) -> float:
-    return float(group_priors(len(counts), group_of.max() + 1)[-1]) + data_cost(
-        group_counts(counts, group_of)
-    )
+    prior = group_priors(len(counts), group_of.max() + 1)[-1]
+    return float(prior) + data_cost(group_counts(counts, group_of))
 
 
 def _first_groups(counts: np.ndarray) -> np.ndarray:
@@ -71,7 +73,8 @@ def _first_groups(counts: np.ndarray) -> np.ndarray:
 
 def _move_values(counts: np.ndarray, group_of: np.ndarray, log_factorial: np.ndarray) -> np.ndarray:
     """Move single values to other groups while that lowers the cost."""
-    group_of, totals = group_of.copy(), group_counts(counts, group_of)
+    group_of = group_of.copy()
+    totals = group_counts(counts, group_of)
     improved = True
     while improved:
         improved = False
@@ -80,7 +83,8 @@ def _move_values(counts: np.ndarray, group_of: np.ndarray, log_factorial: np.nda
             totals[source] -= own
             added = _part_costs(totals + own, log_factorial) - _part_costs(totals, log_factorial)
             if added.min() < added[source] - 1e-9:
-                group_of[value], improved = added.argmin(), True
+                group_of[value] = added.argmin()
+                improved = True
             totals[group_of[value]] += own
     return np.unique(group_of, return_inverse=True)[1]
 
@@ -89,23 +93,25 @@ def _greedy(counts: np.ndarray, log_factorial: np.ndarray) -> np.ndarray:
     group_of = _first_groups(counts)
     totals = group_counts(counts, group_of)
     priors = group_priors(len(counts), len(totals))
-    levels = []
+    groupings = []
+    costs = []
     while True:
         own = _part_costs(totals, log_factorial)
-        levels.append((own.sum() + priors[len(totals) - 1], group_of))
+        groupings.append(group_of)
+        costs.append(own.sum() + priors[len(totals) - 1])
         if len(totals) == 1:
             break
         first, second = np.triu_indices(len(totals), 1)
-        pair = (
-            _part_costs(totals[first] + totals[second], log_factorial) - own[first] - own[second]
-        ).argmin()
+        merge_costs = _part_costs(totals[first] + totals[second], log_factorial) - own[first] - own[second]
+        pair = merge_costs.argmin()
         kept, gone = first[pair], second[pair]
         totals[kept] += totals[gone]
         totals = np.delete(totals, gone, axis=0)
-        group_of = np.where(group_of == gone, kept, group_of - (group_of > gone))
+        group_of = np.where(group_of == gone, kept, group_of)
+        group_of[group_of > gone] -= 1
     # Moves can change which number of groups is best, so the runners-up get them too.
-    best_levels = sorted(levels, key=lambda level: level[0])[:3]
-    improved = [_move_values(counts, groups, log_factorial) for _, groups in best_levels]
+    cheapest = np.argsort(costs, kind="stable")[:3]
+    improved = [_move_values(counts, groupings[position], log_factorial) for position in cheapest]
     return min(improved, key=lambda groups: grouping_cost(counts, groups))
 
 
@@ -115,5 +121,6 @@ def best_groups(counts: np.ndarray) -> np.ndarray:
     log_factorial = log_factorials(int(counts.sum()), counts.shape[1])
     if n_values > MAX_EXACT_VALUES:
         return _greedy(counts, log_factorial)
-    members = np.arange(2**n_values)[:, None] >> np.arange(n_values) & 1
+    subsets = np.arange(2**n_values)
+    members = (subsets[:, None] >> np.arange(n_values)) & 1
     return _best_subsets(_part_costs(members @ counts, log_factorial), group_priors(n_values, n_values))

@@ -66,7 +66,8 @@ def _exact(cumulative: np.ndarray, log_factorial: np.ndarray) -> np.ndarray:
     n_rows, n_blocks = int(cumulative[-1].sum()), len(cumulative) - 1
     most = n_blocks
     while True:
-        bound = len(_penalised(cumulative, _next_interval_prior(n_rows, most), n_blocks, log_factorial)) - 1
+        edges = _penalised(cumulative, _next_interval_prior(n_rows, most), n_blocks, log_factorial)
+        bound = len(edges) - 1
         if bound >= most:
             return _layered(cumulative, interval_prior(n_rows, np.arange(1, most + 1)), log_factorial)
         most = bound
@@ -79,7 +80,8 @@ def _settle(
     """Put `edge` where its key belongs in the heap, starting from the vacant position `at`."""
     while at > 0 and keys[(at - 1) // HEAP_ARITY] > key:
         parent = (at - 1) // HEAP_ARITY
-        keys[at], heap[at], place[heap[parent]] = keys[parent], heap[parent], at
+        keys[at], heap[at] = keys[parent], heap[parent]
+        place[heap[at]] = at
         at = parent
     while HEAP_ARITY * at + 1 < size:
         child = HEAP_ARITY * at + 1
@@ -88,17 +90,18 @@ def _settle(
                 child = other
         if keys[child] >= key:
             break
-        keys[at], heap[at], place[heap[child]] = keys[child], heap[child], at
+        keys[at], heap[at] = keys[child], heap[child]
+        place[heap[at]] = at
         at = child
-    keys[at], heap[at], place[edge] = key, edge, at
+    keys[at], heap[at] = key, edge
+    place[edge] = at
 
 
 @njit(inline="always")
 def _merge_cost(cumulative: np.ndarray, start: int, edge: int, stop: int, log_factorial: np.ndarray) -> float:
-    apart = span_cost(cumulative, start, edge, log_factorial) + span_cost(
-        cumulative, edge, stop, log_factorial
-    )
-    return span_cost(cumulative, start, stop, log_factorial) - apart
+    left = span_cost(cumulative, start, edge, log_factorial)
+    right = span_cost(cumulative, edge, stop, log_factorial)
+    return span_cost(cumulative, start, stop, log_factorial) - (left + right)
 
 
 @njit("(i8[:, ::1], f8[::1])", cache=True)
@@ -114,10 +117,12 @@ def _merge_order(cumulative: np.ndarray, log_factorial: np.ndarray) -> tuple[np.
         _settle(keys, heap, place, edge, edge - 1, edge, cost)
     order, costs = np.empty(last - 1, np.int64), np.empty(last - 1)
     for step in range(last - 1):
-        size, edge = last - 2 - step, heap[0]
+        size = last - 2 - step
+        edge = heap[0]
         order[step], costs[step] = edge, keys[0]
         _settle(keys, heap, place, size, 0, heap[size], keys[size])
-        right[left[edge]], left[right[edge]] = right[edge], left[edge]
+        right[left[edge]] = right[edge]
+        left[right[edge]] = left[edge]
         for neighbour in (left[edge], right[edge]):
             if 0 < neighbour < last:
                 cost = _merge_cost(cumulative, left[neighbour], neighbour, right[neighbour], log_factorial)
@@ -131,7 +136,8 @@ def _best_splits(cumulative: np.ndarray, edges: np.ndarray, log_factorial: np.nd
     cuts = np.zeros((len(edges), 3), np.int64)
     for first in range(len(edges) - 1):
         for run in range(min(3, len(edges) - 1 - first)):
-            start, stop, least = edges[first], edges[first + run + 1], np.inf
+            start, stop = edges[first], edges[first + run + 1]
+            least = np.inf
             for cut in range(start + 1, stop):
                 cost = span_cost(cumulative, start, cut, log_factorial)
                 cost += span_cost(cumulative, cut, stop, log_factorial)
@@ -149,7 +155,8 @@ def _heuristic(cumulative: np.ndarray, log_factorial: np.ndarray) -> np.ndarray:
     order, costs = _merge_order(cumulative, log_factorial)
     n_merges = np.argmin(np.r_[0, costs.cumsum()] + interval_prior(n_rows, np.arange(last, 0, -1)))
     edges = np.union1d(order[n_merges:], [0, last])
-    coarse, cost = order[-GREEDY_BLOCKS:], np.inf
+    coarse = order[-GREEDY_BLOCKS:]
+    cost = np.inf
     while True:
         candidates = np.union1d(np.r_[edges, coarse], _best_splits(cumulative, edges, log_factorial))
         if len(candidates) <= MAX_EXACT_BLOCKS:
