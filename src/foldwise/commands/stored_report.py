@@ -38,7 +38,7 @@ def _as_stored(plan: Plan, position: int, records: list[About]) -> Pipeline:
     """The pipeline itself, or the same one under the code that its stored cells were fitted with."""
     study, own = plan.study, plan.study.pipelines[position]
     others = (p for about in records for p in about.plan.study.pipelines if p.steps == own.steps)
-    alone = [(i, 0) for i, j in study.pairs if j == position]
+    alone = [pair._replace(pipeline=0) for pair in study.pairs if pair.pipeline == position]
     for candidate in (own, *(replace(own, code=other.code) for other in others)):
         if _is_stored(Plan(replace(study, pipelines=[candidate], pairs=alone), plan.state, plan.tables)):
             return candidate

@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
-from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -17,41 +16,40 @@ _DIRECTIVE = re.compile(r"""^configfile:\s*(["'])(.+?)\1""", re.MULTILINE)
 
 
 def merged(base: Any, override: Any) -> Any:
+    """`base` with the values of `override`. Mappings are joined key by key, at every depth."""
     if not (isinstance(base, dict) and isinstance(override, dict)):
         return override
-    return {**base, **{key: merged(base.get(key), value) for key, value in override.items()}}
+    return base | {key: merged(base.get(key), value) for key, value in override.items()}
 
 
 def is_our_key(key: object) -> bool:
-    """One that is nearly ours counts, so that it is refused as a typo."""
+    """Whether a top-level key is foldwise's. A near miss counts, so that it is refused as a typo."""
     return bool(get_close_matches(str(key), Config.model_fields, cutoff=0.75))
 
 
 def _ours(entries: Any) -> Any:
-    """Without the keys of a user's own rules."""
+    """A config's top level, without the keys of a user's own rules."""
     if not isinstance(entries, dict):
         return entries
-    return {k: v for k, v in entries.items() if is_our_key(k)}
+    return {key: value for key, value in entries.items() if is_our_key(key)}
 
 
 @dataclass(frozen=True)
 class Origin:
-    """A later file extends an earlier one. With `shared`, the files serve a user's own rules too."""
+    """A config's files, of which a later extends an earlier. With `shared`, a user's rules read them too."""
 
     files: list[str]
     shared: bool = False
     overrides: dict[str, Any] = field(default_factory=dict)
 
     def read(self) -> Any:
-        parts = [read_yaml(Path(file)) for file in self.files]
-        return reduce(
-            merged,
-            [
-                *map(_ours if self.shared else lambda part: part, parts),
-                *filter(None, [_ours(self.overrides)]),
-            ],
-            {},
-        )
+        """The content of the files with the overrides, still unchecked."""
+        config: Any = {}
+        for file in self.files:
+            content = read_yaml(Path(file))
+            config = merged(config, _ours(content) if self.shared else content)
+        overrides = _ours(self.overrides)
+        return merged(config, overrides) if overrides else config
 
     @property
     def name(self) -> str:
@@ -68,4 +66,4 @@ def config_origin(
     files = list(given or declared)
     if not given and not any("studies" in read_yaml(path) for path in declared):
         files.insert(0, DEFAULT_CONFIG)
-    return Origin([relative(path) for path in files], bool(declared), overrides or {})
+    return Origin([relative(path) for path in files], shared=bool(declared), overrides=overrides or {})

@@ -13,11 +13,16 @@ TIMES = ("fit_time", "predict_time")  # the metrics that every problem has
 Test = Literal["wilcoxon", "wilcoxon-ranks", "nemenyi"]
 Correction = Literal["holm", "none"]
 DottedPath = Annotated[str, Field(pattern=r"^\w+(\.\w+)+$")]
-Grid = dict[str, Annotated[list[Any], Field(min_length=1)]]
+GridValues = dict[str, Annotated[list[Any], Field(min_length=1)]]
 
 
-def _named(key: str) -> BeforeValidator:
-    return BeforeValidator(lambda entry: entry if isinstance(entry, dict | Checked) else {key: entry})
+def _short_for(key: str) -> BeforeValidator:
+    """Lets an entry be written as the value of this key alone."""
+
+    def as_mapping(entry: object) -> object:
+        return entry if isinstance(entry, dict | Checked) else {key: entry}
+
+    return BeforeValidator(as_mapping)
 
 
 class DatasetEntry(ReadOptions):
@@ -29,7 +34,7 @@ class DatasetEntry(ReadOptions):
     openml_suite: int | None = Field(None, ge=1)
     generator: DottedPath | None = None
     params: dict[str, Any] = {}
-    grid: Grid = {}
+    grid: GridValues = {}
     inputs: Many[str] = []
     positive: str | None = None
     weights: str | None = None
@@ -40,20 +45,9 @@ class DatasetEntry(ReadOptions):
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
-        if (
-            sum(
-                source is not None
-                for source in (
-                    self.path,
-                    self.url,
-                    self.openml,
-                    self.openml_task,
-                    self.openml_suite,
-                    self.generator,
-                )
-            )
-            != 1
-        ):
+        sources = (self.path, self.url, self.openml, self.openml_task, self.openml_suite, self.generator)
+        given = [source for source in sources if source is not None]
+        if len(given) != 1:
             raise ValueError(
                 "give exactly one of path, url, openml, openml_task, openml_suite and generator."
             )
@@ -62,30 +56,30 @@ class DatasetEntry(ReadOptions):
         return self
 
 
-class Step(Checked):
+class StepEntry(Checked):
     """An estimator by class path, or another preprocessing by name."""
 
     class_path: DottedPath | None = Field(None, alias="class")
     params: dict[str, Any] = {}
-    grid: Grid = {}
+    grid: GridValues = {}
     inputs: Many[str] = []
     name: str | None = None
 
     @model_validator(mode="after")
     def _class_or_name(self) -> Self:
-        if (self.class_path is None) == (self.name is None) or (
-            self.name and (self.params or self.grid or self.inputs)
-        ):
+        has_one_of_them = (self.class_path is None) != (self.name is None)
+        has_settings = self.params or self.grid or self.inputs
+        if not has_one_of_them or (self.name and has_settings):
             raise ValueError("a step is a preprocessing's name, or has a class.")
         return self
 
 
-Steps = Many[Annotated[Step, _named("name")]]
+StepEntries = Many[Annotated[StepEntry, _short_for("name")]]
 
 
 class PreprocessingEntry(Checked):
-    steps: Steps
-    grid: Grid = {}
+    steps: StepEntries
+    grid: GridValues = {}
 
 
 class Limits(Checked):
@@ -98,7 +92,7 @@ class Limits(Checked):
 
 
 class Range(Checked):
-    """Both ends are inside. `int` with `log: true` draws whole numbers on a log scale."""
+    """An interval to draw from, ends included. `int` with `log: true` gives whole numbers on a log scale."""
 
     log: tuple[float, float] | bool = False
     whole: tuple[int, int] | None = Field(None, alias="int")
@@ -106,29 +100,29 @@ class Range(Checked):
 
     @model_validator(mode="after")
     def _one_interval(self) -> Self:
-        if sum(isinstance(ends, tuple) for ends in (self.log, self.whole, self.uniform)) != 1:
+        if len(self._intervals()) != 1:
             raise ValueError("give one of log, int and uniform, with its two ends.")
         low, high = self.ends
         if low >= high or (self.log and low <= 0):
-            raise ValueError(f"[{low:g}, {high:g}] must rise{', from above 0' if self.log else ''}.")
+            rule = "must rise, from above 0" if self.log else "must rise"
+            raise ValueError(f"[{low:g}, {high:g}] {rule}.")
         return self
+
+    def _intervals(self) -> list[tuple[float, float]]:
+        return [ends for ends in (self.whole, self.uniform, self.log) if isinstance(ends, tuple)]
 
     @property
     def ends(self) -> tuple[float, float]:
-        return next(ends for ends in (self.whole, self.uniform, self.log) if isinstance(ends, tuple))
+        return self._intervals()[0]
 
 
-def _range_or_list(given: Any) -> str:
+def _range_or_list(given: object) -> str:
     return "range" if isinstance(given, dict | Range) else "list"
 
 
-Space = dict[
-    str,
-    Annotated[
-        Annotated[Range, Tag("range")] | Annotated[list[Any], Field(min_length=1), Tag("list")],
-        Discriminator(_range_or_list),
-    ],
-]
+_RangeOptions = Annotated[Range, Tag("range")]
+_ListOptions = Annotated[list[Any], Field(min_length=1), Tag("list")]
+Space = dict[str, Annotated[_RangeOptions | _ListOptions, Discriminator(_range_or_list)]]
 
 
 class Budget(Checked):
@@ -157,8 +151,13 @@ class EarlyStopping(Checked):
     holdout: float = Field(0.2, gt=0, lt=1)
 
 
-def _switch(given: Any) -> Any:
-    return ({} if given else None) if isinstance(given, bool) else given
+def _switch(given: object) -> object:
+    """`true` stands for the default settings, and `false` for none."""
+    if given is True:
+        return {}
+    if given is False:
+        return None
+    return given
 
 
 class MethodEntry(Limits):
@@ -168,12 +167,12 @@ class MethodEntry(Limits):
     versions: str | None = None
     inputs: Many[str] = []
     params: dict[str, Any] = {}
-    grid: Grid = {}
+    grid: GridValues = {}
     space: Space = {}
     tune: Tune | None = None
     threshold: Threshold | None = None
     early_stopping: Annotated[EarlyStopping | None, BeforeValidator(_switch)] = None
-    before: Steps = []
+    before: StepEntries = []
     default_preprocessing: str | None = None
     select: Literal["fold", "dataset", "classes"] = "fold"
 
@@ -187,7 +186,7 @@ class MethodEntry(Limits):
 
 
 class Metric(Checked):
-    """With `units`, a value has the scale of the target, and cannot be averaged over datasets."""
+    """A score. With `units`, it has the scale of the target, and cannot be averaged over datasets."""
 
     function: DottedPath | None = None
     direction: Literal["higher", "lower"]
@@ -199,6 +198,10 @@ class Metric(Checked):
     best: float | None = None
 
 
+def _is_selected(name: str | None, listed: list[str]) -> bool:
+    return name is None or not listed or name in listed
+
+
 class Selector(Checked):
     """Matches the cells that have one of the listed names in every key that is given."""
 
@@ -206,8 +209,15 @@ class Selector(Checked):
     preprocessing: Many[str] = []
     method: Many[str] = []
 
-    def matches(self, **names: str) -> bool:
-        return all(not getattr(self, key) or name in getattr(self, key) for key, name in names.items())
+    def matches(
+        self, dataset: str | None = None, preprocessing: str | None = None, method: str | None = None
+    ) -> bool:
+        """Whether these names meet the selector. A name that is left out meets it."""
+        return (
+            _is_selected(dataset, self.dataset)
+            and _is_selected(preprocessing, self.preprocessing)
+            and _is_selected(method, self.method)
+        )
 
 
 class Contrast(Checked):
@@ -220,7 +230,7 @@ class Compare(Checked):
     test: Test = "wilcoxon"
     correction: Correction = "holm"
     alpha: float = Field(0.05, gt=0, lt=1)
-    control: Annotated[Selector, _named("method")] | None = None
+    control: Annotated[Selector, _short_for("method")] | None = None
     rope: dict[str, Annotated[float, Field(ge=0)]] = {}
     contrasts: list[Contrast] = []
     pooled: bool = False
@@ -235,11 +245,12 @@ class StudyDataset(Checked):
 if TYPE_CHECKING:
     Vary = Checked
 else:
-    Vary = create_model("Vary", __base__=Checked, **{axis.name: (Many[axis.level_type], []) for axis in AXES})
+    _levels_by_axis = {axis.name: (Many[axis.level_type], []) for axis in AXES}
+    Vary = create_model("Vary", __base__=Checked, **_levels_by_axis)
 
 
 class Bounds(Checked):
-    """Both ends are inside."""
+    """An interval, with both ends inside."""
 
     min: float | None = None
     max: float | None = None
@@ -281,7 +292,7 @@ class Style(Checked):
 
 class StudyEntry(Limits):
     problem: str = "classification"
-    datasets: Many[Annotated[StudyDataset, _named("name")]] = Field(min_length=1)
+    datasets: Many[Annotated[StudyDataset, _short_for("name")]] = Field(min_length=1)
     preprocessings: Many[str] = Field(["none"], min_length=1)
     methods: Many[str] = Field(min_length=1)
     exclude: Many[Selector] = []
@@ -291,7 +302,7 @@ class StudyEntry(Limits):
     tune: Budget | None = None
     vary: Vary = Vary()
     compare: Compare = Compare()
-    subsets: dict[str, Annotated[Subset, _named("datasets")]] = {}
+    subsets: dict[str, Annotated[Subset, _short_for("datasets")]] = {}
     report: Style = Style()
     box_plots: Many[str] = []
     published: str | None = None
@@ -305,17 +316,17 @@ class Tracking(Checked):
     experiment_prefix: str = ""
 
 
-Section = Annotated[dict[str, Any], BeforeValidator(lambda section: section or {})]
+Entries = Annotated[dict[str, Any], BeforeValidator(lambda section: section or {})]  # a section may be empty
 
 
 class Config(Limits):
     """The top level. Each entry of a section is checked apart, so that one fault hides no other."""
 
     seed: Seed = 0
-    datasets: Section = {}
-    preprocessings: Section = {}
-    methods: Section = {}
-    metrics: Section = {}
+    datasets: Entries = {}
+    preprocessings: Entries = {}
+    methods: Entries = {}
+    metrics: Entries = {}
     studies: dict[str, Any] = Field(min_length=1)
     tracking: Tracking = Tracking()
     batch_size: int | None = Field(None, ge=1)

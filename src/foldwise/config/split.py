@@ -6,6 +6,7 @@ from pydantic import Field, model_validator
 
 from foldwise.checked import Checked
 from foldwise.data.spec import OFFICIAL_FOLDS
+from foldwise.words import counted
 
 
 class Split(Checked):
@@ -47,28 +48,45 @@ class Split(Checked):
     def is_random(self) -> bool:
         return self.shuffle and not (self.predefined or self.time)
 
+    @property
+    def expected_folds(self) -> int:
+        """The number of folds over all repeats. Predefined ones count as one, since only the data tells."""
+        if self.holdout or self.predefined:
+            return self.repeats
+        return self.repeats * self.folds
+
+    def _describe_in_time(self) -> str:
+        if self.holdout:
+            text = f"a hold-out of the latest {self.holdout:.0%} of the moments in {self.time}"
+        else:
+            text = f"{self.folds} rolling-origin folds along {self.time}"
+        if self.gap:
+            text += f", with a gap of {counted(self.gap, 'moment')}"
+        return text
+
+    def _describe_drawn(self, stratified: bool) -> str:
+        how = "stratified " if stratified else ""
+        if self.holdout and self.groups:
+            text = f"a hold-out of {self.holdout:.0%} of the groups"
+        elif self.holdout:
+            text = f"a {how}{self.holdout:.0%} hold-out"
+        else:
+            text = f"{how}{self.folds}-fold cross-validation"
+        if self.repeats > 1:
+            text += f", repeated {self.repeats} times"
+        if not self.shuffle:
+            text += " without shuffling"
+        if self.groups:
+            text += f", grouped by {self.groups}"
+        return text
+
     def describe(self, stratified: bool) -> str:
+        """The split in words, as in "stratified 5-fold cross-validation, repeated 2 times"."""
         if self.predefined == OFFICIAL_FOLDS:
             return "the official folds of its OpenML task"
         if self.predefined:
             tested = f", testing on the rows marked {self.test}" if self.test else ""
             return f"folds predefined by the column {self.predefined}{tested}"
         if self.time:
-            gap = f", with a gap of {self.gap} moment{'s' * (self.gap > 1)}" if self.gap else ""
-            if self.holdout:
-                return f"a hold-out of the latest {self.holdout:.0%} of the moments in {self.time}{gap}"
-            return f"{self.folds} rolling-origin folds along {self.time}{gap}"
-        how = "stratified " if stratified else ""
-        kind = (
-            f"a {how}{self.holdout:.0%} hold-out"
-            if self.holdout
-            else f"{how}{self.folds}-fold cross-validation"
-        )
-        if self.holdout and self.groups:
-            kind = f"a hold-out of {self.holdout:.0%} of the groups"
-        return (
-            kind
-            + (f", repeated {self.repeats} times" if self.repeats > 1 else "")
-            + ("" if self.shuffle else " without shuffling")
-            + (f", grouped by {self.groups}" if self.groups else "")
-        )
+            return self._describe_in_time()
+        return self._describe_drawn(stratified)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import count
 from pathlib import Path
 from typing import IO, Any
 
@@ -10,6 +11,8 @@ import yaml
 from foldwise.errors import FoldwiseError
 
 MAX_YAML_NODES = 500_000
+MAX_YAML_DEPTH = 100
+_LIST_ITEM = "-"
 _YAML = "tag:yaml.org,2002:"
 # YAML would read the class `yes` as true and the method `null` as nothing. Under these keys it must not.
 _NAME_KEYS = {
@@ -32,49 +35,78 @@ _Loader.add_implicit_resolver(
 _Loader.add_constructor(_YAML + "timestamp", lambda _, node: node.value)
 
 
-def _keep_names_as_text(node: yaml.Node, keys: tuple[str, ...], budget: Iterator[int]) -> None:
-    if next(budget, None) is None or len(keys) > 100:
+def _our_keys(path: tuple[str, ...]) -> list[str]:
+    """The keys on the way to a node, without a section and the name that the user chose under it."""
+    if path and path[0] in _SECTIONS:
+        path = path[2:]
+    return [key for key in path if key != _LIST_ITEM]
+
+
+def _is_parameter(path: tuple[str, ...]) -> bool:
+    """Whether a node is handed to an estimator, and so keeps the type that YAML gives it."""
+    return not _VALUE_KEYS.isdisjoint(_our_keys(path))
+
+
+def _is_name(node: yaml.Node, path: tuple[str, ...]) -> bool:
+    keys = _our_keys(path)
+    if not keys or not node.value:
+        return False
+    if keys[-1] in _COLUMN_KEYS and node.tag == _YAML + "int":  # a column's position
+        return False
+    return keys[-1] in _NAME_KEYS or "merge" in keys
+
+
+def _retag_scalar(node: yaml.ScalarNode, path: tuple[str, ...]) -> None:
+    if _is_parameter(path):
+        # An estimator that does not check its parameters would take the text for a value, and go on.
+        if node.value == "None" and not node.style:
+            raise yaml.MarkedYAMLError(
+                problem='write null for Python\'s None, or "None" in quotes for the text',
+                problem_mark=node.start_mark,
+            )
+    elif _is_name(node, path):
+        node.tag = _YAML + "str"
+
+
+def _retag_mapping(node: yaml.MappingNode, path: tuple[str, ...], visits: Iterator[int]) -> None:
+    is_parameter = _is_parameter(path)
+    seen = set()
+    for key, value in node.value:
+        if not isinstance(key, yaml.ScalarNode) or key.value in seen:
+            raise yaml.MarkedYAMLError(
+                problem=f"the key {key.value!r} is repeated or not plain", problem_mark=key.start_mark
+            )
+        seen.add(key.value)
+        if key.tag == _YAML + "merge":
+            _keep_names_as_text(value, path, visits)
+            continue
+        is_yes_or_no = key.tag == _YAML + "bool" and key.value.lower() not in ("true", "false")
+        if is_yes_or_no or not is_parameter:
+            key.tag = _YAML + "str"
+        _keep_names_as_text(value, (*path, key.value), visits)
+
+
+def _keep_names_as_text(node: yaml.Node, path: tuple[str, ...], visits: Iterator[int]) -> None:
+    """Tag the names in and under `node` as text. `visits` counts the nodes, each time that an alias does."""
+    if next(visits) >= MAX_YAML_NODES or len(path) > MAX_YAML_DEPTH:
         raise yaml.MarkedYAMLError(problem=f"more than {MAX_YAML_NODES:,} values, or an alias within itself")
-    # The second key under a section is a name that the user chose, not one of ours.
-    ours = keys[2:] if keys and keys[0] in _SECTIONS else keys
-    verbatim = bool(_VALUE_KEYS & set(ours))
     if isinstance(node, yaml.MappingNode):
-        seen = set()
-        for key, value in node.value:
-            if not isinstance(key, yaml.ScalarNode) or key.value in seen:
-                raise yaml.MarkedYAMLError(
-                    problem=f"the key {key.value!r} is repeated or not plain", problem_mark=key.start_mark
-                )
-            seen.add(key.value)
-            if key.tag == _YAML + "merge":
-                _keep_names_as_text(value, keys, budget)
-                continue
-            if not verbatim or key.tag == _YAML + "bool" and key.value.lower() not in ("true", "false"):
-                key.tag = _YAML + "str"
-            _keep_names_as_text(value, (*keys, key.value), budget)
+        _retag_mapping(node, path, visits)
     elif isinstance(node, yaml.SequenceNode):
         for item in node.value:
-            _keep_names_as_text(item, (*keys, "-"), budget)
-    elif verbatim and isinstance(node, yaml.ScalarNode) and node.value == "None" and not node.style:
-        # An estimator that does not check its parameters would take the text for a value, and go on.
-        raise yaml.MarkedYAMLError(
-            problem='write null for Python\'s None, or "None" in quotes for the text',
-            problem_mark=node.start_mark,
-        )
-    elif node.value and not verbatim:
-        named = [key for key in ours if key != "-"]
-        is_position = named and named[-1] in _COLUMN_KEYS and node.tag == _YAML + "int"
-        if named and (named[-1] in _NAME_KEYS or "merge" in named) and not is_position:
-            node.tag = _YAML + "str"
+            _keep_names_as_text(item, (*path, _LIST_ITEM), visits)
+    elif isinstance(node, yaml.ScalarNode):
+        _retag_scalar(node, path)
 
 
 def parse_yaml(text: str | IO[bytes], where: object) -> Any:
+    """The content of a YAML document. `where` names it in the message if it is not valid."""
     try:
         loader = _Loader(text)
         root = loader.get_single_node()
         if root is None:
             return {}
-        _keep_names_as_text(root, (), iter(range(MAX_YAML_NODES)))
+        _keep_names_as_text(root, (), count())
         return loader.construct_document(root)
     except yaml.YAMLError as error:
         raise FoldwiseError(f"{where} is not valid YAML: {error}") from None

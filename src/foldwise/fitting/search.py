@@ -13,7 +13,7 @@ from foldwise.fitting.failures import SearchFailed
 from foldwise.fitting.standardised import RowFeatures, standardised
 from foldwise.fitting.trainer import Part
 from foldwise.fitting.trials import TrialStore
-from foldwise.plan.values import as_cell, shown
+from foldwise.plan.values import for_table, shown
 from foldwise.problems.contract import Predictions, Rows, concatenated
 from foldwise.problems.scoring import Scorecard
 from foldwise.problems.splits import Folds, inner_split
@@ -141,7 +141,7 @@ class Chooser:
 
     def chosen(self) -> dict[str, str | int | float]:
         best = self.leaders[-1]
-        values = {key: as_cell(value) for key, value in self.tried[best].values.items()}
+        values = {key: for_table(value) for key, value in self.tried[best].values.items()}
         return values | ({"tuning_score": float(self.means[best])} if self.pipeline.search else {})
 
     def warnings(self) -> list[str]:
@@ -198,7 +198,7 @@ def searched(store: TrialStore, part: Part, features: RowFeatures) -> list[Fit]:
     weights = chooser.ensemble if search.ensemble else {}
     trials = [
         Trial(
-            {key: as_cell(value) for key, value in tried.values.items()},
+            {key: for_table(value) for key, value in tried.values.items()},
             float(chooser.means[i]),
             tried.fit_time,
             tried.fits[0].failure.message if tried.fits[0].failure else "",

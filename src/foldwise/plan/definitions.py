@@ -1,155 +1,215 @@
 """The preprocessings, methods and metrics that a study can name: built-in ones, and the config's own."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from collections import Counter
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeVar
 
 from foldwise import catalogue
-from foldwise.checked import parse
-from foldwise.config import schema
-from foldwise.config.schema import TIMES, Config, MethodEntry, Metric, PreprocessingEntry
-from foldwise.errors import FoldwiseError, unknown
-from foldwise.plan.model import Step, step_names
-from foldwise.plan.values import grid_points, storable
+from foldwise.checked import parse_section
+from foldwise.config.schema import TIMES, Config, MethodEntry, Metric, PreprocessingEntry, StepEntry
+from foldwise.errors import AlreadyReported, FoldwiseError, unknown
+from foldwise.plan.grids import Grid
+from foldwise.plan.model import Step, editable_copies, preprocessing_names
+from foldwise.plan.values import storable
 from foldwise.problems.declarations import TIME_METRICS, Declaration, declarations
 
-
-class AlreadyReported(FoldwiseError):
-    """The entry has a fault of its own, which is in the list of problems."""
+MAX_STEPS = 1000
+E = TypeVar("E")
 
 
 @dataclass(frozen=True)
 class Variant:
-    """Steps at one point of a grid. `values` are those still to be set, once the pipeline is whole."""
+    """The steps of an `entry` at one point of its grid, which `grid` shows.
 
+    `values` are those still to be set, once the pipeline is whole.
+    """
+
+    name: str
     entry: str
     steps: list[Step]
     inputs: list[str]
     grid: dict[str, Any]
-    values: dict[str, Any] = field(default_factory=dict)
+    values: dict[str, Any]
 
 
 @dataclass(frozen=True)
-class _Listed:
-    """Steps with their grids, whose keys are still those of each step."""
+class _Chain:
+    """Steps in order, each with its own grid, and the files that they declare."""
 
     steps: list[Step]
     grids: list[dict[str, list[Any]]]
     inputs: list[str]
 
 
-def _variants(name: str, listed: _Listed, own_grid: dict[str, list[Any]]) -> dict[str, Variant]:
-    """A step's grid keeps its keys as written, unless another has the same."""
-    names = step_names([*listed.steps, {}])
-    written = [*own_grid, *(key for grid in listed.grids for key in grid)]
-    grid, places = dict(own_grid), {}
-    for position, of_step in enumerate(listed.grids):
-        for key, options in of_step.items():
-            parameter = key.removeprefix(f"{names[position]}__")
-            label = key if written.count(key) == 1 else f"{names[position]}__{parameter}"
-            grid[label], places[label] = options, (position, parameter)
-    found = {}
-    for label, values, columns in grid_points(name, grid):
-        steps = [{**step, "params": dict(step["params"])} for step in listed.steps]
-        for key, (position, parameter) in places.items():
-            steps[position]["params"][parameter] = values.pop(key)
-        found[label] = Variant(name, steps, listed.inputs, columns, values)
-    return found
+class _Place(NamedTuple):
+    """The parameter of one step that a key of a grid sets."""
+
+    position: int
+    parameter: str
+
+
+class Variants:
+    """The variants of one entry, which can be counted without being made.
+
+    A step's grid keeps its keys as written, unless another has the same.
+    """
+
+    def __init__(self, name: str, chain: _Chain, own_grid: dict[str, list[Any]]) -> None:
+        self._chain = chain
+        self._places: dict[str, _Place] = {}
+        uses = Counter(own_grid.keys())
+        for step_grid in chain.grids:
+            uses.update(step_grid.keys())
+        whole_grid = dict(own_grid)
+        for position, step_name in enumerate(preprocessing_names(chain.steps)):
+            for key, options in chain.grids[position].items():
+                parameter = key.removeprefix(f"{step_name}__")
+                label = key if uses[key] == 1 else f"{step_name}__{parameter}"
+                whole_grid[label] = options
+                self._places[label] = _Place(position, parameter)
+        self._grid = Grid(name, whole_grid)
+
+    @property
+    def size(self) -> int:
+        return self._grid.size
+
+    def __iter__(self) -> Iterator[Variant]:
+        for point in self._grid.points():
+            steps = editable_copies(self._chain.steps)
+            unset = dict(point.values)
+            for key, place in self._places.items():
+                steps[place.position]["params"][place.parameter] = unset.pop(key)
+            yield Variant(point.name, self._grid.name, steps, self._chain.inputs, point.columns, unset)
+
+
+@dataclass(frozen=True)
+class MethodDefinition:
+    """A method's entry and its variants, whose steps are those that come `before` it."""
+
+    name: str
+    entry: MethodEntry
+    variants: Variants
+
+
+def _sound(entry: E | None) -> E:
+    """The entry, unless a mistake in it has left None in its place."""
+    if entry is None:
+        raise AlreadyReported
+    return entry
+
+
+def _with_steps_key(written: object) -> object:
+    """A preprocessing may be written as its steps alone."""
+    if isinstance(written, dict) and "steps" in written:
+        return written
+    return {"steps": written or []}
+
+
+def _not_of_problem(
+    kind: str, name: str, problem: Declaration, owners: list[str], known: Collection[str]
+) -> FoldwiseError:
+    """The error for a name that the problem lacks. `owners` are the problems that have it."""
+    if not owners:
+        return FoldwiseError(unknown(kind, name, known))
+    return FoldwiseError(
+        f"the {kind} {name!r} is for {owners[0]}, not {problem.name}. "
+        f"Set `problem: {owners[0]}` in the study, or name another {kind}."
+    )
+
+
+def _with_grid(name: str, chain: _Chain, grid: dict[str, list[Any]]) -> _Chain:
+    """The chain of the preprocessing `name`, with each key of its `grid` given to the step that it is for."""
+    step_names = preprocessing_names(chain.steps)
+    grids = [dict(step_grid) for step_grid in chain.grids]
+    for key, options in grid.items():
+        prefix = key.partition("__")[0]
+        if prefix in step_names:
+            grids[step_names.index(prefix)][key] = options
+        elif len(step_names) == 1:
+            grids[0][key] = options
+        else:
+            raise FoldwiseError(
+                f"the grid of {name!r} takes keys like STEP__{key}: {unknown('step', prefix, step_names)}"
+            )
+    return _Chain(chain.steps, grids, chain.inputs)
 
 
 class Definitions:
-    """An own entry wins over a built-in one."""
+    """Looks names up. An entry of the config wins over a built-in one. Faulty entries go to `mistakes`."""
 
-    def __init__(self, config: Config, problems: list[str]) -> None:
-        def checked(section: str, kind: Any, entries: dict[str, Any]) -> dict[str, Any]:
-            return {
-                name: parse(kind, entry, f"{section}.{name}", problems) for name, entry in entries.items()
-            }
-
-        preprocessings = {
-            name: given if isinstance(given, dict) and "steps" in given else {"steps": given or []}
-            for name, given in (catalogue.load("preprocessings") | config.preprocessings).items()
-        }
-        self._preprocessings = checked("preprocessings", PreprocessingEntry, preprocessings)
-        self._methods = checked("methods", MethodEntry, config.methods)
-        self._metrics = checked("metrics", Metric, config.metrics)
-        problems += [
-            f"metrics.{name}: give the `function` that computes it."
-            for name, metric in self._metrics.items()
-            if metric and not metric.function
-        ]
-
-    @staticmethod
-    def _own(entries: dict[str, Any], name: str) -> Any:
-        if entries[name] is None:
-            raise AlreadyReported
-        return entries[name]
-
-    @staticmethod
-    def _stray(kind: str, name: str, problem: Declaration, known: list[str]) -> FoldwiseError:
-        for other in declarations().values():
-            if name in getattr(other, f"{kind}s"):
-                return FoldwiseError(
-                    f"the {kind} {name!r} is for {other.name}, not {problem.name}. "
-                    f"Set `problem: {other.name}` in the study, or name another {kind}."
-                )
-        return FoldwiseError(unknown(kind, name, known))
+    def __init__(self, config: Config, mistakes: list[str]) -> None:
+        written = catalogue.load("preprocessings") | config.preprocessings
+        preprocessings = {name: _with_steps_key(entry) for name, entry in written.items()}
+        self._preprocessings = parse_section(PreprocessingEntry, preprocessings, "preprocessings", mistakes)
+        self._methods = parse_section(MethodEntry, config.methods, "methods", mistakes)
+        self._metrics = parse_section(Metric, config.metrics, "metrics", mistakes)
+        self._chains: dict[str, _Chain] = {}
+        for name, metric in self._metrics.items():
+            if metric and not metric.function:
+                mistakes.append(f"metrics.{name}: give the `function` that computes it.")
 
     def metric(self, name: str, problem: Declaration) -> Metric:
+        """The metric of this name, as a study of this problem uses it."""
         if name in self._metrics:
-            metric: Metric = self._own(self._metrics, name)
+            metric = _sound(self._metrics[name])
             if metric.needs not in problem.needs:
                 raise FoldwiseError(
                     f"the metric {name!r} has `needs: {metric.needs}`, which {problem.name} does not give."
                 )
             units = problem.own_metrics_have_units if metric.units is None else metric.units
             return metric.model_copy(update={"units": units})
-        if name not in (*problem.metrics, *TIMES):
-            raise self._stray("metric", name, problem, [*problem.metrics, *TIMES, *self._metrics])
-        return Metric(**(TIME_METRICS | problem.metrics)[name])
+        built_in = TIME_METRICS | problem.metrics
+        if name in built_in:
+            return Metric(**built_in[name])
+        owners = [other.name for other in declarations().values() if name in other.metrics]
+        raise _not_of_problem("metric", name, problem, owners, [*problem.metrics, *TIMES, *self._metrics])
 
-    def _listed(self, steps: list[schema.Step], within: tuple[str, ...] = ()) -> _Listed:
-        found = _Listed([], [], [])
-        for step in steps:
-            own = _Listed(
-                [{"class": step.class_path, "params": storable(step.params)}], [step.grid], step.inputs
-            )
-            part = self._named(step.name, within) if step.name else own
-            found = _Listed(found.steps + part.steps, found.grids + part.grids, found.inputs + part.inputs)
-        return found
+    def _chain(self, entries: list[StepEntry], within: tuple[str, ...] = ()) -> _Chain:
+        """The steps, with each name replaced by its own. They belong to the preprocessings `within`."""
+        chain = _Chain(steps=[], grids=[], inputs=[])
+        for entry in entries:
+            if entry.name:
+                part = self._named_chain(entry.name, within)
+            else:
+                step = {"class": entry.class_path, "params": storable(entry.params)}
+                part = _Chain([step], [entry.grid], entry.inputs)
+            chain.steps.extend(part.steps)
+            chain.grids.extend(part.grids)
+            chain.inputs.extend(part.inputs)
+            if len(chain.steps) > MAX_STEPS:
+                owner = f"the preprocessing {within[-1]!r}" if within else "`before`"
+                raise FoldwiseError(f"{owner} has more steps than the limit of {MAX_STEPS:,}.")
+        return chain
 
-    def _named(self, name: str, within: tuple[str, ...] = ()) -> _Listed:
+    def _named_chain(self, name: str, within: tuple[str, ...] = ()) -> _Chain:
         if name in within:
             raise FoldwiseError(f"the preprocessing {name!r} contains itself.")
         if name not in self._preprocessings:
             raise FoldwiseError(unknown("preprocessing", name, self._preprocessings))
-        entry = self._own(self._preprocessings, name)
-        listed = self._listed(entry.steps, (*within, name))
-        names, grids = step_names([*listed.steps, {}])[:-1], [dict(grid) for grid in listed.grids]
-        for key, values in entry.grid.items():
-            prefix = key.partition("__")[0]
-            if prefix not in names and len(names) != 1:
-                raise FoldwiseError(
-                    f"the grid of {name!r} takes keys like STEP__{key}: {unknown('step', prefix, names)}"
-                )
-            grids[names.index(prefix) if prefix in names else 0][key] = values
-        return _Listed(listed.steps, grids, listed.inputs)
+        # Kept, since preprocessings that each name another twice would double the work at every depth.
+        if name not in self._chains:
+            entry = _sound(self._preprocessings[name])
+            self._chains[name] = _with_grid(name, self._chain(entry.steps, (*within, name)), entry.grid)
+        return self._chains[name]
 
-    def preprocessings(self, name: str) -> dict[str, Variant]:
-        """Those that a name stands for: a grid's, or one."""
-        return _variants(name, self._named(name), {})
+    def preprocessing(self, name: str) -> Variants:
+        """The variants of the preprocessing of this name. Without a grid there is one."""
+        return Variants(name, self._named_chain(name), {})
 
-    def methods(self, name: str, problem: Declaration) -> dict[str, tuple[MethodEntry, Variant]]:
-        """Those that a name stands for: a collection's, a grid's, or one. A variant's steps come `before`."""
+    def methods(self, name: str, problem: Declaration) -> list[MethodDefinition]:
+        """The method of this name, or the members of the collection of this name."""
         if name in self._methods:
-            entry: MethodEntry = self._own(self._methods, name)
+            entry = _sound(self._methods[name])
         elif name in problem.collections:
-            members = (self.methods(member, problem) for member in problem.collections[name])
-            return {label: method for found in members for label, method in found.items()}
+            members = []
+            for member in problem.collections[name]:
+                members += self.methods(member, problem)
+            return members
         elif name in problem.methods:
             entry = MethodEntry.model_validate(problem.methods[name])
         else:
-            raise self._stray(
-                "method", name, problem, [*problem.methods, *self._methods, *problem.collections]
-            )
-        variants = _variants(name, self._listed(entry.before), entry.grid)
-        return {label: (entry, variant) for label, variant in variants.items()}
+            owners = [other.name for other in declarations().values() if name in other.methods]
+            known = [*problem.methods, *self._methods, *problem.collections]
+            raise _not_of_problem("method", name, problem, owners, known)
+        return [MethodDefinition(name, entry, Variants(name, self._chain(entry.before), entry.grid))]

@@ -1,11 +1,12 @@
 """A study with every name resolved. Its data has not been read yet."""
 
 import math
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import GetCoreSchemaHandler
 from pydantic_core import CoreSchema, core_schema
@@ -21,11 +22,14 @@ from foldwise.plan.code import Code, own_code_digest
 from foldwise.store.environments import input_name
 
 METHOD_STEP = "method"
+SWEEP_SELECTS = ("dataset", "classes")  # the kinds of `select` that pick one value of a sweep for all folds
 Step = dict[str, Any]  # `class` and `params`, as JSON data: they nest inside parameters in the same form
 
 
 @dataclass(frozen=True)
 class Generator:
+    """A function that makes a dataset, and all that its result depends on."""
+
     function: str
     params: dict[str, Any]
     seed: int
@@ -35,7 +39,7 @@ class Generator:
 
 @dataclass(frozen=True)
 class Dataset:
-    """`grid` holds the values that set a generated dataset apart from the others of its family."""
+    """A table and how to read it. `grid` sets a generated dataset apart from the others of its family."""
 
     name: str
     family: str
@@ -53,7 +57,7 @@ class Dataset:
 
     @cached_property
     def reading(self) -> dict[str, Any]:
-        """The options that are set, whatever the order of their lists."""
+        """The dataset's options that are set, in a form that the order of their lists does not change."""
         options = self.options.model_dump(exclude_defaults=True)
         for unordered in {"drop", "categorical", "missing"} & options.keys():
             options[unordered] = sorted(options[unordered], key=repr)
@@ -82,6 +86,15 @@ class Dataset:
         return PREPARED / f"{self.key}.json"
 
 
+class SteeringColumns(NamedTuple):
+    """The names of the columns that are no features. Their order is part of a cell's key."""
+
+    groups: str | None
+    predefined: str | None
+    time: str | None
+    weights: str | None
+
+
 @dataclass(frozen=True)
 class Resampling:
     """A dataset with its split. Without one, all rows are fitted and scored."""
@@ -91,18 +104,14 @@ class Resampling:
     seed: int
 
     @property
-    def roles(self) -> list[str | None]:
-        """The columns that are no features."""
+    def roles(self) -> SteeringColumns:
         split = self.split or Split()
-        return [split.groups, split.predefined, split.time, self.dataset.weights]
+        return SteeringColumns(split.groups, split.predefined, split.time, self.dataset.weights)
 
     @property
     def expected_folds(self) -> int:
-        """Only the data can tell how many folds are predefined. They count as one here."""
-        split = self.split
-        return (
-            1 if split is None else split.repeats * (1 if split.holdout or split.predefined else split.folds)
-        )
+        """The number of folds over all repeats, as far as the config tells it."""
+        return self.split.expected_folds if self.split else 1
 
 
 @dataclass(frozen=True)
@@ -114,7 +123,12 @@ class Level:
     @classmethod
     def of(cls, values: Mapping[str, float | None]) -> "Level":
         """The level with these values by axis. None leaves an axis as in the plain study."""
-        return cls(tuple((axis, value) for axis in AXIS_NAMES if (value := values.get(axis)) is not None))
+        varied = []
+        for axis in AXIS_NAMES:
+            value = values.get(axis)
+            if value is not None:
+                varied.append((axis, value))
+        return cls(tuple(varied))
 
     def value(self, axis: str) -> float | None:
         return dict(self.values).get(axis)
@@ -152,9 +166,11 @@ class Objective:
     metric: Metric
 
     @property
-    def identity(self) -> Any:
-        ignored = {"title", "rope", "units", "best"}
-        return self.metric.model_dump(exclude=ignored) if self.metric.function else self.name
+    def identity(self) -> str | dict[str, Any]:
+        """What a cell's key holds of the metric: a built-in one's name, or how a user's is computed."""
+        if not self.metric.function:
+            return self.name
+        return self.metric.model_dump(exclude={"title", "rope", "units", "best"})
 
     @property
     def title(self) -> str:
@@ -163,6 +179,8 @@ class Objective:
 
 @dataclass(frozen=True)
 class Search:
+    """A search for hyperparameters. With `ensemble`, its trials are also blended."""
+
     space: dict[str, Range | list[Any]]
     objective: Objective
     n_iter: int | None
@@ -172,22 +190,27 @@ class Search:
     @property
     def listed(self) -> bool:
         """Whether the candidates can be drawn from lists, without repeating one."""
-        return self.sampler == "random" and not any(isinstance(o, Range) for o in self.space.values())
+        has_range = any(isinstance(options, Range) for options in self.space.values())
+        return self.sampler == "random" and not has_range
 
     @property
     def size(self) -> int:
         """How many candidates are tried."""
-        lists = [len(options) for options in self.space.values() if isinstance(options, list)]
-        return min(math.prod(lists), self.n_iter or math.prod(lists)) if self.listed else self.n_iter or 0
+        if not self.listed:
+            return self.n_iter or 0
+        combinations = math.prod(len(options) for options in self.space.values() if isinstance(options, list))
+        return combinations if self.n_iter is None else min(combinations, self.n_iter)
 
     @property
     def plain_space(self) -> dict[str, Any]:
-        return {
-            name: options.model_dump(mode="json", by_alias=True, exclude_defaults=True)
-            if isinstance(options, Range)
-            else options
-            for name, options in self.space.items()
-        }
+        """The space as JSON data, in the form that a config gives it in."""
+        space: dict[str, Any] = {}
+        for name, options in self.space.items():
+            if isinstance(options, Range):
+                space[name] = options.model_dump(mode="json", by_alias=True, exclude_defaults=True)
+            else:
+                space[name] = options
+        return space
 
 
 @dataclass(frozen=True)
@@ -206,7 +229,9 @@ class Elsewhere:
 
 @dataclass(frozen=True)
 class Pipeline:
-    """The method is the last of `steps`. `step_code[i]` stands for the code of the steps up to the i-th.
+    """A preprocessing and a method, with all that decides how they are fitted.
+
+    The method is the last of `steps`. `step_code[i]` stands for the code of the steps up to the i-th.
 
     `select` names what a method takes from a cell that it may share: `fold`, a value of a sweep
     (`dataset`, `classes`), or the `ensemble` of its trials.
@@ -235,27 +260,32 @@ class Pipeline:
     @cached_property
     def fitting(self) -> dict[str, Any]:
         """What decides one fit, apart from its rows and its candidate."""
-        extras = {
-            "early_stopping": self.early_stopping and self.early_stopping.model_dump(),
-            "elsewhere": self.elsewhere and asdict(self.elsewhere),
-            "inputs": sorted(self.inputs),
-        }
-        found = {"steps": self.steps, "seed": self.seed, "code": self.code.identity}
-        return found | {name: value for name, value in extras.items() if value}
+        settings: dict[str, Any] = {"steps": self.steps, "seed": self.seed, "code": self.code.identity}
+        if self.early_stopping:
+            settings["early_stopping"] = self.early_stopping.model_dump()
+        if self.elsewhere:
+            settings["elsewhere"] = asdict(self.elsewhere)
+        if self.inputs:
+            settings["inputs"] = sorted(self.inputs)
+        return settings
 
     @cached_property
     def choosing(self) -> dict[str, Any]:
         """What decides the choices made on inner folds, without display names."""
-        found: dict[str, Any] = {"cv": self.inner.model_dump(exclude_defaults=True)} if self.inner else {}
-        if search := self.search:
-            found |= {
-                "space": search.plain_space,
-                "metric": search.objective.identity,
-                "n_iter": search.n_iter,
-            }
-            found |= {"sampler": search.sampler} if search.sampler != "random" else {}
-            found |= {"ensemble": True} if search.ensemble else {}
-        return found | ({"threshold": self.threshold.identity} if self.threshold else {})
+        settings: dict[str, Any] = {}
+        if self.inner:
+            settings["cv"] = self.inner.model_dump(exclude_defaults=True)
+        if self.search:
+            settings["space"] = self.search.plain_space
+            settings["metric"] = self.search.objective.identity
+            settings["n_iter"] = self.search.n_iter
+            if self.search.sampler != "random":
+                settings["sampler"] = self.search.sampler
+            if self.search.ensemble:
+                settings["ensemble"] = True
+        if self.threshold:
+            settings["threshold"] = self.threshold.identity
+        return settings
 
     @cached_property
     def key(self) -> str:
@@ -276,41 +306,78 @@ class Pipeline:
 
     @property
     def programs(self) -> set[str]:
+        """The names under which its cells record the versions of what runs outside the worker."""
         return {self.elsewhere.input_name} if self.elsewhere else set()
 
     @property
+    def selects_from_sweep(self) -> bool:
+        return self.select in SWEEP_SELECTS
+
+    @property
     def objectives(self) -> list[Objective]:
-        return [
-            objective for objective in (self.search and self.search.objective, self.threshold) if objective
-        ]
+        """The objective of its search and then that of its threshold, as far as it has them."""
+        objectives = []
+        if self.search:
+            objectives.append(self.search.objective)
+        if self.threshold:
+            objectives.append(self.threshold)
+        return objectives
+
+    @property
+    def objective_metrics(self) -> dict[str, Metric]:
+        return {objective.name: objective.metric for objective in self.objectives}
+
+
+def preprocessing_names(steps: list[Step]) -> list[str]:
+    """A name for each step of a preprocessing: its class in lower case, with a number if it is repeated."""
+    uses = Counter[str]()
+    names = []
+    for step in steps:
+        name = step["class"].rpartition(".")[2].lower()
+        uses[name] += 1
+        names.append(name if uses[name] == 1 else f"{name}{uses[name]}")
+    return names
 
 
 def step_names(steps: list[Step]) -> list[str]:
-    """A preprocessing step is known by its class in lower case; a repeated one gets a number."""
-    kinds = [step["class"].rpartition(".")[2].lower() for step in steps[:-1]]
-    return [
-        kind + (str(kinds[: i + 1].count(kind)) if kind in kinds[:i] else "") for i, kind in enumerate(kinds)
-    ] + [METHOD_STEP]
+    """A name for each step of a whole pipeline, of which the last is the method."""
+    return [*preprocessing_names(steps[:-1]), METHOD_STEP]
+
+
+def editable_copies(steps: list[Step]) -> list[Step]:
+    """Copies of the steps, whose parameters can be set without touching the originals."""
+    return [{**step, "params": dict(step["params"])} for step in steps]
 
 
 def with_values(steps: list[Step], values: dict[str, Any]) -> list[Step]:
     """The steps with `values` set. `step__name` is a preprocessing's; any other is the method's."""
     names = step_names(steps)
-    steps = [{**step, "params": dict(step["params"])} for step in steps]
+    steps = editable_copies(steps)
     for key, value in values.items():
-        prefix, _, rest = key.partition("__")
-        position, name = (names.index(prefix), rest) if rest and prefix in names else (-1, key)
-        steps[position]["params"][name] = value
+        prefix, _, parameter = key.partition("__")
+        if parameter and prefix in names:
+            steps[names.index(prefix)]["params"][parameter] = value
+        else:
+            steps[-1]["params"][key] = value
     return steps
+
+
+class Pair(NamedTuple):
+    """A dataset and a pipeline that meet, as positions in a study's `resamplings` and `pipelines`."""
+
+    resampling: int
+    pipeline: int
 
 
 @dataclass(frozen=True)
 class Study:
+    """Pipelines on datasets at levels, and how their scores are compared and reported."""
+
     name: str
     problem: str
     resamplings: list[Resampling]
     pipelines: list[Pipeline]
-    pairs: list[tuple[int, int]]  # indices into resamplings and pipelines, without the excluded ones
+    pairs: list[Pair]  # without the excluded ones
     metrics: dict[str, Metric]
     metric_code: Code
     compare: Compare
@@ -336,11 +403,13 @@ class Study:
 
     @cached_property
     def used_resamplings(self) -> list[Resampling]:
-        return [self.resamplings[i] for i in sorted({i for i, _ in self.pairs})]
+        positions = sorted({pair.resampling for pair in self.pairs})
+        return [self.resamplings[position] for position in positions]
 
     @cached_property
     def used_pipelines(self) -> list[Pipeline]:
-        return [self.pipelines[j] for j in sorted({j for _, j in self.pairs})]
+        positions = sorted({pair.pipeline for pair in self.pairs})
+        return [self.pipelines[position] for position in positions]
 
     @cached_property
     def datasets(self) -> dict[str, Dataset]:
@@ -348,7 +417,7 @@ class Study:
 
     @property
     def environments(self) -> list[str]:
-        return sorted({p.environment for p in self.used_pipelines if p.environment})
+        return sorted({pipeline.environment for pipeline in self.used_pipelines if pipeline.environment})
 
     def values_of(self, axis: str) -> list[float | None]:
         """The distinct values that the levels have on an axis, in the config's order."""
@@ -363,14 +432,18 @@ class Study:
 
     @cached_property
     def code(self) -> Code:
-        generators = [r.dataset.generator for r in self.resamplings]
-        parts = [self.metric_code, *(p.code for p in self.pipelines), *(g.code for g in generators if g)]
+        """The code behind the study's metrics, pipelines and generators."""
+        parts = [self.metric_code]
+        parts += [pipeline.code for pipeline in self.pipelines]
+        for resampling in self.resamplings:
+            if resampling.dataset.generator:
+                parts.append(resampling.dataset.generator.code)
         return Code.joined(parts)
 
 
 @dataclass(frozen=True)
 class ResolvedConfig:
-    """`mistakes` were found without reading data or importing estimators; the check adds the rest."""
+    """A config's studies. `mistakes` are those that show without data or estimators; the check adds more."""
 
     origin: Origin
     studies: list[Study]
@@ -382,7 +455,11 @@ class ResolvedConfig:
 
     @cached_property
     def datasets(self) -> dict[str, Dataset]:
-        return {dataset.key: dataset for study in self.studies for dataset in study.datasets.values()}
+        """The datasets of all studies, by key."""
+        datasets: dict[str, Dataset] = {}
+        for study in self.studies:
+            datasets |= {dataset.key: dataset for dataset in study.datasets.values()}
+        return datasets
 
     @cached_property
     def code(self) -> Code:

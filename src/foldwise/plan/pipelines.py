@@ -6,187 +6,222 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from foldwise.config.schema import TIMES, Budget, EarlyStopping, Limits, MethodEntry, Metric, Range
+from foldwise.config.schema import TIMES, Budget, EarlyStopping, Limits, MethodEntry, Metric, Range, Space
 from foldwise.config.split import Split
 from foldwise.errors import FoldwiseError
 from foldwise.files import digest
 from foldwise.plan.code import code_behind
 from foldwise.plan.definitions import Variant
 from foldwise.plan.model import Elsewhere, Objective, Pipeline, Search, with_values
+from foldwise.plan.sources import require_inputs
 from foldwise.plan.values import dotted_paths, storable
 from foldwise.problems.declarations import Declaration
 
 MAX_TRIALS = 10_000
+MAX_INNER_FOLDS = 10_000
 DEFAULT_TRIALS = 30
 STOPPING_PARAMETERS = ("early_stopping_rounds", "early_stopping_round")
 COMMAND_CLASS = "command"
 
 
 def _early_stopping(entry: MethodEntry) -> EarlyStopping | None:
-    """A booster's own parameter asks for it too."""
-    is_booster = str(entry.class_path).startswith(("xgboost.", "lightgbm.", "catboost."))
-    rounds = next(filter(None, map(entry.params.get, STOPPING_PARAMETERS)), None)
-    return entry.early_stopping or (EarlyStopping(rounds=rounds) if is_booster and rounds else None)
+    """The early stopping that the entry asks for, by its key or by a booster's own parameter."""
+    if entry.early_stopping:
+        return entry.early_stopping
+    if str(entry.class_path).startswith(("xgboost.", "lightgbm.", "catboost.")):
+        for name in STOPPING_PARAMETERS:
+            if entry.params.get(name):
+                return EarlyStopping(rounds=entry.params[name])
+    return None
+
+
+def _words(command: str) -> list[str]:
+    try:
+        return shlex.split(command)
+    except ValueError as error:
+        raise FoldwiseError(f"the command cannot be split into words: {error}.") from None
 
 
 def _elsewhere(entry: MethodEntry) -> Elsewhere | None:
+    """Where the method runs, if not in the worker."""
     if not (entry.command or entry.environment):
         return None
     if entry.early_stopping or entry.select != "fold":
         raise FoldwiseError("`early_stopping` and `select` need a class in foldwise's own environment.")
     if entry.environment and not Path(entry.environment).expanduser().exists():
         raise FoldwiseError(f"the environment {entry.environment} does not exist.")
-    try:
-        words = [shlex.split(text) for text in (entry.command, entry.versions) if text]
-    except ValueError as error:
-        raise FoldwiseError(f"the command cannot be split into words: {error}.") from None
-    if words and not any("{predictions}" in word for word in words[0]):
+    if entry.versions:
+        _words(entry.versions)
+    if entry.command and not any("{predictions}" in word for word in _words(entry.command)):
         raise FoldwiseError("the command must name {predictions}, the file that it writes.")
     return Elsewhere(entry.environment, entry.command, entry.versions)
 
 
+def _space(entry: MethodEntry) -> Space:
+    return entry.tune.space if entry.tune else entry.space
+
+
+def _budget(entry: MethodEntry, study_budget: Budget | None) -> Budget | None:
+    """How a method is tuned: by its own `tune`, under what the study's sets. None if it is not tuned."""
+    given = [budget for budget in (entry.tune, study_budget) if budget]
+    if not given or not _space(entry):
+        return None
+    keys: dict[str, Any] = {}
+    for budget in given:
+        keys |= {key: value for key, value in budget if key in budget.model_fields_set and key != "space"}
+    return Budget(**keys)
+
+
+def _companion_kinds(budget: Budget | None) -> list[str]:
+    """The kinds of pipeline that `also` adds beside a tuned one."""
+    return list(dict.fromkeys(budget.also)) if budget else []
+
+
+def count_pipelines(entry: MethodEntry, study_budget: Budget | None) -> int:
+    """How many pipelines one variant of this method makes with one preprocessing."""
+    return 1 + len(_companion_kinds(_budget(entry, study_budget)))
+
+
+def _companion(tuned: Pipeline, kind: str) -> Pipeline:
+    """The `ensemble` of a tuned pipeline's trials, or that pipeline with its `default` parameters."""
+    companion = replace(tuned, method=f"{tuned.method}[{kind}]", variant=kind)
+    if kind == "ensemble":
+        return replace(companion, select="ensemble")
+    return replace(companion, search=None, inner=tuned.inner if tuned.threshold else None)
+
+
+def _inner_split(entry: MethodEntry, budget: Budget | None) -> Split | None:
+    """The folds on which the method is tuned and its threshold is chosen. None if it needs neither."""
+    threshold_split = entry.threshold.cv if entry.threshold else None
+    if budget:
+        if threshold_split and threshold_split != budget.cv:
+            raise FoldwiseError("`threshold` uses the inner folds of `tune`. Give `cv` there alone.")
+        inner = budget.cv
+    elif threshold_split:
+        inner = threshold_split
+    elif entry.threshold:
+        inner = Budget().cv
+    else:
+        return None
+    if inner.columns:
+        raise FoldwiseError(
+            "inner folds take no column: they follow the study's `groups` or `time` by themselves."
+        )
+    if inner.expected_folds > MAX_INNER_FOLDS:
+        raise FoldwiseError(f"it has {inner.expected_folds:,} inner folds; the limit is {MAX_INNER_FOLDS:,}.")
+    return inner
+
+
+def _grid_columns(preprocessing: Variant, method: Variant) -> dict[str, Any]:
+    """The values of both grids. A preprocessing's key that the method has too gets its entry's name."""
+    columns = {}
+    for key, value in preprocessing.grid.items():
+        column = f"{preprocessing.entry}.{key}" if key in method.grid else key
+        columns[column] = value
+    return columns | method.grid
+
+
+def _with_code(pipeline: Pipeline) -> Pipeline:
+    """The pipeline with the digests and versions of the code that it names."""
+    steps = pipeline.steps
+    space = pipeline.search.plain_space if pipeline.search else {}
+    if pipeline.elsewhere:  # that class is not ours to read: its code is observed as it runs
+        steps = steps[:-1]
+        space = {
+            key: options for key, options in space.items() if key.partition("__")[0] in pipeline.step_names
+        }
+    in_space = list(dotted_paths(space))
+    named = [*dotted_paths(steps), *in_space]
+    named += [objective.metric.function for objective in pipeline.objectives if objective.metric.function]
+    if pipeline.search and not pipeline.search.listed:
+        named.append("optuna")
+    step_code = []
+    for end in range(1, len(pipeline.steps)):
+        code_so_far = code_behind([*dotted_paths(pipeline.steps[:end]), *in_space])
+        step_code.append(digest(code_so_far.identity))
+    return replace(pipeline, code=code_behind(named), step_code=step_code)
+
+
 @dataclass(frozen=True)
 class Assembler:
-    """Holds what all pipelines of a study share."""
+    """Makes the pipelines of one study, from what they all share."""
 
     problem: Declaration
     seed: int
-    budget: Budget | None
+    study_budget: Budget | None
     first_metric: str
-    metric: Callable[[str], Metric]
+    metric_named: Callable[[str], Metric]
 
     def _objective(self, name: str) -> Objective:
-        if name in TIMES and not self.metric(name).function:
+        metric = self.metric_named(name)
+        if name in TIMES and not metric.function:
             raise FoldwiseError("a time cannot be the metric of `tune` or `threshold`.")
-        return Objective(name, self.metric(name))
+        return Objective(name, metric)
 
-    def _tuning(self, entry: MethodEntry, variant: Variant) -> tuple[Search, Budget] | None:
-        space = entry.tune.space if entry.tune else entry.space if self.budget else {}
-        if not space:
-            return None
-        given = [
-            {key: getattr(part, key) for key in part.model_fields_set}
-            for part in (entry.tune, self.budget)
-            if part
-        ]
-        budget = Budget(**{key: value for part in given for key, value in part.items() if key != "space"})
-        if both := sorted(space.keys() & variant.grid.keys()):
-            raise FoldwiseError(f"{both[0]!r} is in both `grid` and the space to tune.")
-        search = Search(
-            {
-                key: options if isinstance(options, Range) else storable(options)
-                for key, options in space.items()
-            },
-            self._objective(budget.metric or self.first_metric),
-            budget.n_iter,
-            budget.sampler,
-            "ensemble" in budget.also,
-        )
-        if not search.listed:
-            search = replace(search, n_iter=search.n_iter or DEFAULT_TRIALS)
+    def _search(self, written_space: Space, budget: Budget, method: Variant) -> Search:
+        in_both = written_space.keys() & method.grid.keys()
+        if in_both:
+            raise FoldwiseError(f"{min(in_both)!r} is in both `grid` and the space to tune.")
+        space = {}
+        for key, options in written_space.items():
+            space[key] = options if isinstance(options, Range) else storable(options)
+        objective = self._objective(budget.metric or self.first_metric)
+        search = Search(space, objective, budget.n_iter, budget.sampler, ensemble="ensemble" in budget.also)
+        if not search.listed and search.n_iter is None:
+            search = replace(search, n_iter=DEFAULT_TRIALS)
         if search.size > MAX_TRIALS:
             raise FoldwiseError(
                 f"tuning tries {search.size:,} candidates; the limit is {MAX_TRIALS:,}. Set `n_iter`."
             )
-        return search, budget
-
-    def _inner(self, entry: MethodEntry, budget: Budget | None) -> Split | None:
-        given = entry.threshold and entry.threshold.cv
-        if budget and given and given != budget.cv:
-            raise FoldwiseError("`threshold` uses the inner folds of `tune`. Give `cv` there alone.")
-        inner = budget.cv if budget else (given or Budget().cv) if entry.threshold else None
-        if inner and inner.columns:
-            raise FoldwiseError(
-                "inner folds take no column: they follow the study's `groups` or `time` by themselves."
-            )
-        return inner
+        return search
 
     def _refuse_misfits(self, pipeline: Pipeline) -> None:
-        ensemble = pipeline.search and pipeline.search.ensemble
-        asked = {
-            "threshold": pipeline.threshold,
-            "ensemble": ensemble,
-            "early_stopping": pipeline.early_stopping,
-            "select": pipeline.select != "fold",
-        }
-        for feature in filter(asked.get, asked):
-            self.problem.require(feature)
-        if asked["select"] and (ensemble or pipeline.threshold):
-            raise FoldwiseError(
-                f"`select: {pipeline.select}` keeps only labels, so it takes no threshold or ensemble."
-            )
+        """Refuse what the problem does not offer, and settings that rule each other out."""
+        has_ensemble = pipeline.search is not None and pipeline.search.ensemble
+        if pipeline.threshold:
+            self.problem.require("threshold")
+        if has_ensemble:
+            self.problem.require("ensemble")
+        if pipeline.early_stopping:
+            self.problem.require("early_stopping")
+        if pipeline.selects_from_sweep:
+            self.problem.require("select")
+            if has_ensemble or pipeline.threshold:
+                raise FoldwiseError(
+                    f"`select: {pipeline.select}` keeps only labels, so it takes no threshold or ensemble."
+                )
         if pipeline.threshold and pipeline.threshold.metric.needs != "labels":
             raise FoldwiseError(
                 f"{pipeline.threshold.name} does not depend on a threshold. Choose a metric of labels."
             )
 
-    def _with_code(self, pipeline: Pipeline) -> Pipeline:
-        """A class in another environment is not ours to read: its code is observed as it runs."""
-        here = pipeline.steps[:-1] if pipeline.elsewhere else pipeline.steps
-        search = pipeline.search
-        space = search.plain_space if search else {}
-        ours = {
-            k: v
-            for k, v in space.items()
-            if not pipeline.elsewhere or k.partition("__")[0] in pipeline.step_names
-        }
-        functions = [
-            objective.metric.function for objective in pipeline.objectives if objective.metric.function
-        ]
-        sampler = ["optuna"] if search and not search.listed else []
-        options = list(dotted_paths(ours))
-        return replace(
-            pipeline,
-            code=code_behind([*dotted_paths(here), *options, *functions, *sampler]),
-            step_code=[
-                digest(code_behind([*dotted_paths(pipeline.steps[:end]), *options]).identity)
-                for end in range(1, len(pipeline.steps))
-            ],
-        )
-
     def pipelines(
-        self,
-        names: tuple[str, str],
-        preprocessing: Variant,
-        entry: MethodEntry,
-        method: Variant,
-        limits: Limits,
+        self, preprocessing: Variant, entry: MethodEntry, method: Variant, limits: Limits
     ) -> list[Pipeline]:
-        """The pipeline, then those that `also` adds."""
-        if missing := [
-            path for path in (*preprocessing.inputs, *method.inputs, *entry.inputs) if not Path(path).exists()
-        ]:
-            raise FoldwiseError(f"`inputs` names {missing[0]}, which does not exist.")
-        last = {"class": entry.class_path or COMMAND_CLASS, "params": storable(entry.params)}
-        search, budget = self._tuning(entry, method) or (None, None)
-        shared = preprocessing.grid.keys() & method.grid.keys()
-        pipeline = Pipeline(
-            *names,
-            steps=with_values([*preprocessing.steps, *method.steps, last], method.values),
+        """The pipeline of a preprocessing and a variant of the method `entry`, then those of `also`."""
+        inputs = [*preprocessing.inputs, *method.inputs, *entry.inputs]
+        require_inputs(inputs)
+        last_step = {"class": entry.class_path or COMMAND_CLASS, "params": storable(entry.params)}
+        budget = _budget(entry, self.study_budget)
+        search = self._search(_space(entry), budget, method) if budget else None
+        main = Pipeline(
+            preprocessing=preprocessing.name,
+            method=method.name,
+            steps=with_values([*preprocessing.steps, *method.steps, last_step], method.values),
             seed=self.seed,
             code=code_behind([]),
             limits=limits,
             select=entry.select,
             search=search,
             threshold=self._objective(entry.threshold.metric) if entry.threshold else None,
-            inner=self._inner(entry, budget),
+            inner=_inner_split(entry, budget),
             early_stopping=_early_stopping(entry),
             elsewhere=_elsewhere(entry),
-            inputs=[*preprocessing.inputs, *method.inputs, *entry.inputs],
+            inputs=inputs,
             entries=(preprocessing.entry, method.entry),
             variant="tuned" if search else "",
-            grid={
-                f"{preprocessing.entry}.{k}" if k in shared else k: v for k, v in preprocessing.grid.items()
-            }
-            | method.grid,
+            grid=_grid_columns(preprocessing, method),
         )
-        self._refuse_misfits(pipeline)
-        changes: dict[str, dict[str, Any]] = {
-            "default": {"search": None, "inner": pipeline.inner if pipeline.threshold else None},
-            "ensemble": {"select": "ensemble"},
-        }
-        also = [
-            replace(pipeline, method=f"{names[1]}[{name}]", variant=name, **changes[name])
-            for name in dict.fromkeys(budget.also if budget else [])
-        ]
-        return [self._with_code(found) for found in (pipeline, *also)]
+        self._refuse_misfits(main)
+        companions = [_companion(main, kind) for kind in _companion_kinds(budget)]
+        return [_with_code(pipeline) for pipeline in (main, *companions)]

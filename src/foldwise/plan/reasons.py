@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from foldwise.axes import AXIS_NAMES
-from foldwise.plan.cells import Cell, Plan
-from foldwise.plan.model import Pipeline, Resampling
+from foldwise.plan.cells import Cell, Evaluation, Plan, TableUse
+from foldwise.plan.model import Pipeline, Resampling, Study
 from foldwise.plan.revisions import revisions
 from foldwise.plan.survey import raised_limits
 from foldwise.plan.values import shown
@@ -16,85 +16,108 @@ from foldwise.store.inputs import Present
 
 
 def _differences(old: dict[str, Any], new: dict[str, Any]) -> Iterator[str]:
+    """Each setting that differs, as in "C 1 -> 10"."""
     for key in sorted(old.keys() | new.keys()):
-        before, after = (shown(side[key]) if key in side else "default" for side in (old, new))
+        before = shown(old[key]) if key in old else "default"
+        after = shown(new[key]) if key in new else "default"
         if before != after:
             yield f"{key} {before} -> {after}"
 
 
-def _settings(resampling: Resampling) -> dict[str, Any]:
-    dataset, split = resampling.dataset, resampling.split
-    found = {"problem": dataset.problem, "weights": dataset.weights, "n_clusters": dataset.n_clusters}
-    found |= dataset.generator.params if dataset.generator else {}
-    return found | dataset.options.model_dump() | (split.model_dump(exclude={"repeats"}) if split else {})
+def _dataset_settings(resampling: Resampling) -> dict[str, Any]:
+    dataset = resampling.dataset
+    settings = {"problem": dataset.problem, "weights": dataset.weights, "n_clusters": dataset.n_clusters}
+    if dataset.generator:
+        settings |= dataset.generator.params
+    settings |= dataset.options.model_dump()
+    if resampling.split:
+        settings |= resampling.split.model_dump(exclude={"repeats"})
+    return settings
+
+
+def _further_settings(pipeline: Pipeline) -> dict[str, Any]:
+    return {key: value for key, value in pipeline.fitting.items() if key not in ("steps", "code", "seed")}
 
 
 def pipeline_changes(old: Pipeline, new: Pipeline) -> Iterator[str]:
-    before, after = ([step["class"] for step in pipeline.steps] for pipeline in (old, new))
-    if before != after:
-        yield f"steps {shown(before)} -> {shown(after)}"
+    """In words, each difference between two versions of a pipeline that gives it other cells."""
+    old_classes = [step["class"] for step in old.steps]
+    new_classes = [step["class"] for step in new.steps]
+    if old_classes != new_classes:
+        yield f"steps {shown(old_classes)} -> {shown(new_classes)}"
         return
     for old_step, new_step in zip(old.steps, new.steps, strict=True):
         yield from _differences(old_step["params"], new_step["params"])
-    yield from (f"tune {change}" for change in _differences(old.choosing, new.choosing))
-    yield from _differences(
-        *({k: v for k, v in p.fitting.items() if k not in ("steps", "code", "seed")} for p in (old, new))
-    )
-    if edited := sorted({name for name, _ in old.code.modules.items() ^ new.code.modules.items()}):
+    for change in _differences(old.choosing, new.choosing):
+        yield f"tune {change}"
+    yield from _differences(_further_settings(old), _further_settings(new))
+    modules = sorted(old.code.modules.keys() | new.code.modules.keys())
+    edited = [name for name in modules if old.code.modules.get(name) != new.code.modules.get(name)]
+    if edited:
         yield f"the code of {', '.join(edited)} changed"
     yield from _differences(old.code.libraries, new.code.libraries)
 
 
 def _why_replaced(cell: Cell, present: Present) -> str:
+    """Why a cell will run although its file is there."""
     method = cell.evaluation.pipeline.method
-    if not (stamp := read_stamp(cell.path)):
+    stamp = read_stamp(cell.path)
+    if not stamp:
         return "the cell file is damaged"
     if changed := present.changed(stamp.inputs):
         return f"{method}: {', '.join(map(shown_input, changed[:5]))} changed"
-    return f"{method}: failed before, and {' and '.join(raised_limits(cell.path, cell.limits))} was raised"
+    raised = " and ".join(raised_limits(cell.path, cell.limits))
+    return f"{method}: failed before, and {raised} was raised"
+
+
+def _dataset_changes(old: Resampling, old_table: TableUse, evaluation: Evaluation) -> list[str]:
+    new = evaluation.resampling
+    changes = list(_differences(_dataset_settings(old), _dataset_settings(new)))
+    explained_by_settings = changes and old.dataset.source == new.dataset.source
+    if old_table.digest != evaluation.table and not explained_by_settings:
+        changes.insert(0, "the data changed")
+    return changes
+
+
+def _why_on_known_dataset(cell: Cell, old_study: Study, old: Resampling, old_table: TableUse) -> str:
+    """Why a cell will run, whose dataset the `old_study` had as `old`."""
+    evaluation = cell.evaluation
+    new = evaluation.resampling
+    pipeline = evaluation.pipeline
+    name = new.dataset.name
+    by_preprocessing = {
+        other.preprocessing: other for other in old_study.pipelines if other.method == pipeline.method
+    }
+    if not by_preprocessing:
+        return f"{pipeline.method}: new method"
+    if pipeline.preprocessing not in by_preprocessing:
+        return f"{pipeline.preprocessing}: new preprocessing"
+    if old.seed != new.seed:
+        return f"seed {old.seed} -> {new.seed}"
+    if changes := _dataset_changes(old, old_table, evaluation):
+        return f"{name}: {', '.join(changes)}"
+    if changes := list(pipeline_changes(by_preprocessing[pipeline.preprocessing], pipeline)):
+        return f"{pipeline.method}: {', '.join(changes)}"
+    if pipeline.inner and old_table.positive != evaluation.positive:
+        return f"{name}: the positive class changed, and {pipeline.method} chooses on inner folds"
+    for axis, value in evaluation.level.on(AXIS_NAMES).items():
+        if value not in old_study.values_of(axis):
+            return f"{axis} {shown(value)}: new level"
+    if old.split and new.split and cell.fold.repeat >= old.split.repeats:
+        return f"repeats {old.split.repeats} -> {new.split.repeats}"
+    if revised := revisions(pipeline, old_table.classes):
+        return f"{pipeline.method}: {'; '.join(revised)}"
+    return "not stored (deleted, retried, or excluded until now)"
 
 
 def why(cell: Cell, old: Plan | None, present: Present) -> str:
-    evaluation = cell.evaluation
-    resampling, pipeline, name = (
-        evaluation.resampling,
-        evaluation.pipeline,
-        evaluation.resampling.dataset.name,
-    )
+    """The reason that a cell will run. `old` is the plan that the study's latest scores came from."""
     if Path(cell.path).exists():
         return _why_replaced(cell, present)
     if old is None:
         return "not run before"
-    known = zip(old.study.resamplings, old.tables, strict=True)
-    earlier, table = next(((r, table) for r, table in known if r.dataset.name == name), (None, None))
-    same_method = [p for p in old.study.pipelines if p.method == pipeline.method]
-    old_pipeline = next((p for p in same_method if p.preprocessing == pipeline.preprocessing), None)
-    if earlier is None or table is None:
-        return f"{name}: new dataset"
-    if old_pipeline is None:
-        return (
-            f"{pipeline.preprocessing}: new preprocessing"
-            if same_method
-            else f"{pipeline.method}: new method"
-        )
-    if earlier.seed != resampling.seed:
-        return f"seed {earlier.seed} -> {resampling.seed}"
-    changes = list(_differences(_settings(earlier), _settings(resampling)))
-    if table.digest != evaluation.table and (
-        earlier.dataset.source != resampling.dataset.source or not changes
-    ):
-        changes.insert(0, "the data changed")
-    if changes:
-        return f"{name}: {', '.join(changes)}"
-    if changes := list(pipeline_changes(old_pipeline, pipeline)):
-        return f"{pipeline.method}: {', '.join(changes)}"
-    if pipeline.inner and table.positive != evaluation.positive:
-        return f"{name}: the positive class changed, and {pipeline.method} chooses on inner folds"
-    for axis, value in evaluation.level.on(AXIS_NAMES).items():
-        if value not in old.study.values_of(axis):
-            return f"{axis} {shown(value)}: new level"
-    if earlier.split and resampling.split and cell.fold.repeat >= earlier.split.repeats:
-        return f"repeats {earlier.split.repeats} -> {resampling.split.repeats}"
-    if revised := revisions(pipeline, table.classes):
-        return f"{pipeline.method}: {'; '.join(revised)}"
-    return "not stored (deleted, retried, or excluded until now)"
+    name = cell.evaluation.resampling.dataset.name
+    for resampling, table in zip(old.study.resamplings, old.tables, strict=True):
+        if table and resampling.dataset.name == name:
+            return _why_on_known_dataset(cell, old.study, resampling, table)
+    return f"{name}: new dataset"

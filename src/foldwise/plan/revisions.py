@@ -20,7 +20,9 @@ def _one_against_one(pipeline: Pipeline, classes: list[str]) -> bool:
 
 def _metric_of_the_wrong_class(pipeline: Pipeline, classes: list[str]) -> bool:
     metrics = [objective.metric for objective in pipeline.objectives]
-    return len(classes) == 2 and any(m.needs != "labels" and "average" in m.params for m in metrics)
+    return len(classes) == 2 and any(
+        metric.needs != "labels" and "average" in metric.params for metric in metrics
+    )
 
 
 _REVISIONS: dict[str, Callable[[Pipeline, list[str]], bool]] = {
@@ -30,4 +32,5 @@ _REVISIONS: dict[str, Callable[[Pipeline, list[str]], bool]] = {
 
 
 def revisions(pipeline: Pipeline, classes: list[str]) -> list[str]:
+    """The changes that concern this pipeline, on a dataset with these classes."""
     return [name for name, concerns in _REVISIONS.items() if concerns(pipeline, classes)]

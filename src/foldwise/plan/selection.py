@@ -1,115 +1,149 @@
 """The keys of a study that pick from what it lists: `exclude`, `compare`, `subsets` and `report`."""
 
-from foldwise.config.schema import Compare, Selector, Style, Subset
-from foldwise.errors import unknown
-from foldwise.plan.model import Pipeline, Resampling
+from collections.abc import Collection, Iterable
+from typing import Literal
 
-KINDS = ("dataset", "preprocessing", "method")
+from foldwise.config.schema import Compare, Contrast, Selector, StudyEntry, Style, Subset
+from foldwise.errors import unknown
+from foldwise.plan.model import Pair, Pipeline, Resampling
+
+Kind = Literal["dataset", "preprocessing", "method"]
+
+
+def _selects(selector: Selector, pipeline: Pipeline) -> bool:
+    return selector.matches(preprocessing=pipeline.preprocessing, method=pipeline.method)
 
 
 class Members:
-    """What each listed name stands for. A companion is a method that `also` adds to a tuned one."""
+    """What each name that a study lists stands for. A companion is a method that `also` adds to a tuned one.
 
-    def __init__(self, problems: list[str]) -> None:
-        self.problems = problems
-        self._listed: dict[str, dict[str, list[str]]] = {kind: {} for kind in KINDS}
+    The keys come back with collections and grids replaced by their members. Unknown names go to `mistakes`.
+    """
+
+    def __init__(self, study: StudyEntry, mistakes: list[str]) -> None:
+        self._mistakes = mistakes
+        # A name whose entry has a mistake gets no members, but stays known.
+        self._listed: dict[Kind, dict[str, list[str]]] = {
+            "dataset": {dataset.name: [] for dataset in study.datasets},
+            "preprocessing": {name: [] for name in study.preprocessings},
+            "method": {name: [] for name in study.methods},
+        }
         self._companions: dict[str, list[str]] = {}
 
-    def add(self, kind: str, name: str, members: list[str]) -> None:
+    def add(self, kind: Kind, name: str, members: list[str]) -> None:
         self._listed[kind][name] = members
 
     def add_companions(self, method: str, companions: list[str]) -> None:
         self._companions[method] = companions
 
-    def _known(self, kind: str) -> dict[str, list[str]]:
-        groups = [*self._listed[kind].values(), *(self._companions.values() if kind == "method" else ())]
-        return {name: [name] for names in groups for name in names} | self._listed[kind]
+    def _known(self, kind: Kind) -> dict[str, list[str]]:
+        """The members of every name that a key may use. A member stands for itself."""
+        groups = list(self._listed[kind].values())
+        if kind == "method":
+            groups += self._companions.values()
+        known: dict[str, list[str]] = {}
+        for members in groups:
+            known |= {member: [member] for member in members}
+        return known | self._listed[kind]
 
-    def _refuse_strays(self, kind: str, names: list[str], known: list[str], where: str) -> None:
-        self.problems += [
-            f"{where}: {unknown(f'{kind} of this study', n, known)}" for n in names if n not in known
-        ]
+    def _refuse_strays(self, kind: str, names: Iterable[str], known: Collection[str], where: str) -> None:
+        for name in names:
+            if name not in known:
+                self._mistakes.append(f"{where}: {unknown(f'{kind} of this study', name, known)}")
 
-    def expand(self, kind: str, names: list[str], where: str) -> list[str]:
-        """With collections and grids replaced by their members."""
+    def expand(self, kind: Kind, names: list[str], where: str) -> list[str]:
+        """The names, with collections and grids replaced by their members."""
         known = self._known(kind)
-        self._refuse_strays(kind, names, list(known), where)
-        return [member for name in names for member in known.get(name) or [name]]
+        self._refuse_strays(kind, names, known, where)
+        members = []
+        for name in names:
+            members += known[name] if known.get(name) else [name]
+        return members
 
-    def _selector(self, given: Selector, where: str) -> Selector:
-        return Selector(**{kind: self.expand(kind, getattr(given, kind), where) for kind in KINDS})
+    def _selector(self, written: Selector, where: str) -> Selector:
+        return Selector(
+            dataset=self.expand("dataset", written.dataset, where),
+            preprocessing=self.expand("preprocessing", written.preprocessing, where),
+            method=self.expand("method", written.method, where),
+        )
+
+    def _with_companions(self, selector: Selector) -> Selector:
+        methods = list(selector.method)
+        for method in selector.method:
+            methods += self._companions.get(method, [])
+        return selector.model_copy(update={"method": methods})
 
     def pairs(
         self, resamplings: list[Resampling], pipelines: list[Pipeline], exclude: list[Selector], where: str
-    ) -> list[tuple[int, int]]:
-        excluded = []
-        for given in exclude:
-            selector = self._selector(given, where)
-            companions = [name for method in selector.method for name in self._companions.get(method, [])]
-            excluded.append(selector.model_copy(update={"method": selector.method + companions}))
-        found = [
-            (i, j)
-            for i, resampling in enumerate(resamplings)
-            for j, p in enumerate(pipelines)
-            if not any(
-                s.matches(dataset=resampling.dataset.name, preprocessing=p.preprocessing, method=p.method)
-                for s in excluded
-            )
-        ]
-        if resamplings and pipelines and not found:
-            self.problems.append(f"{where}: it leaves no cell.")
-        return found
+    ) -> list[Pair]:
+        """Each dataset with each pipeline, but for those that a selector of `exclude` matches."""
+        selectors = [self._with_companions(self._selector(written, where)) for written in exclude]
+        pairs = []
+        for resampling_position, resampling in enumerate(resamplings):
+            excluding = [
+                selector for selector in selectors if selector.matches(dataset=resampling.dataset.name)
+            ]
+            for pipeline_position, pipeline in enumerate(pipelines):
+                if not any(_selects(selector, pipeline) for selector in excluding):
+                    pairs.append(Pair(resampling_position, pipeline_position))
+        if resamplings and pipelines and not pairs:
+            self._mistakes.append(f"{where}: it leaves no cell.")
+        return pairs
+
+    def _pipeline_selector(self, written: Selector, where: str) -> Selector:
+        if written.dataset:
+            self._mistakes.append(f"{where}: it selects pipelines, so it takes no dataset.")
+        return self._selector(written, where)
+
+    def _contrast(self, contrast: Contrast, pipelines: list[Pipeline], where: str) -> Contrast:
+        a = self._pipeline_selector(contrast.a, where)
+        b = self._pipeline_selector(contrast.b, where)
+        if any(_selects(a, pipeline) and _selects(b, pipeline) for pipeline in pipelines):
+            self._mistakes.append(f"{where}: the two sides of {contrast.name!r} share a pipeline.")
+        return contrast.model_copy(update={"a": a, "b": b})
 
     def compare(self, compare: Compare, metrics: list[str], pipelines: list[Pipeline], where: str) -> Compare:
-        def chosen(given: Selector, place: str) -> tuple[Selector, set[int]]:
-            if given.dataset:
-                self.problems.append(f"{place}: it selects pipelines, so it takes no dataset.")
-            found = self._selector(given, place)
-            return found, {
-                i
-                for i, p in enumerate(pipelines)
-                if found.matches(preprocessing=p.preprocessing, method=p.method)
-            }
-
-        self._refuse_strays("metric", list(compare.rope), metrics, f"{where}.rope")
-        control = chosen(compare.control, f"{where}.control")[0] if compare.control else None
-        contrasts = []
-        for contrast in compare.contrasts:
-            (a, in_a), (b, in_b) = (chosen(side, f"{where}.contrasts") for side in (contrast.a, contrast.b))
-            if in_a & in_b:
-                self.problems.append(
-                    f"{where}.contrasts: the two sides of {contrast.name!r} share a pipeline."
-                )
-            contrasts.append(contrast.model_copy(update={"a": a, "b": b}))
+        self._refuse_strays("metric", compare.rope, metrics, f"{where}.rope")
+        control = self._pipeline_selector(compare.control, f"{where}.control") if compare.control else None
+        contrasts = [
+            self._contrast(contrast, pipelines, f"{where}.contrasts") for contrast in compare.contrasts
+        ]
         return compare.model_copy(update={"control": control, "contrasts": contrasts})
 
     def subsets(
         self, subsets: dict[str, Subset], resamplings: list[Resampling], where: str
     ) -> dict[str, Subset]:
         families = sorted({resampling.dataset.family for resampling in resamplings})
+        expanded = {}
         for name, subset in subsets.items():
             self._refuse_strays("family", subset.family, families, f"{where}.{name}")
-        return {
-            name: subset.model_copy(
-                update={"datasets": self.expand("dataset", subset.datasets, f"{where}.{name}")}
-            )
-            for name, subset in subsets.items()
-        }
+            datasets = self.expand("dataset", subset.datasets, f"{where}.{name}")
+            expanded[name] = subset.model_copy(update={"datasets": datasets})
+        return expanded
+
+    def _check_quoted(self, style: Style, metrics: list[str], where: str) -> None:
+        for name, quoted in style.quoted.items():
+            if name in self._known("method"):
+                self._mistakes.append(
+                    f"{where}: {name!r} is a method of this study. Give the quoted one another name."
+                )
+            self._refuse_strays("metric", quoted.scores, metrics, f"{where}.{name}")
+            for by_dataset in quoted.scores.values():
+                self._refuse_strays("dataset", by_dataset, self._known("dataset"), f"{where}.{name}")
+
+    def _expand_parts(self, names: list[str], parts: dict[str, list[str]], where: str) -> list[str]:
+        self._refuse_strays("method or preprocessing", names, parts, where)
+        members = []
+        for name in names:
+            members += parts.get(name, [])
+        return members
 
     def style(self, style: Style, metrics: list[str], where: str) -> Style:
         parts = self._known("preprocessing") | self._known("method") | {name: [name] for name in style.quoted}
-        datasets = list(self._known("dataset"))
-        self._refuse_strays("name", list(style.names), [*parts, *datasets, *metrics], f"{where}.names")
-        for name, quoted in style.quoted.items():
-            if name in self._known("method"):
-                self.problems.append(
-                    f"{where}.quoted: {name!r} is a method of this study. Give the quoted one another name."
-                )
-            self._refuse_strays("metric", list(quoted.scores), metrics, f"{where}.quoted.{name}")
-            for scores in quoted.scores.values():
-                self._refuse_strays("dataset", list(scores), datasets, f"{where}.quoted.{name}")
-        expanded = {}
-        for key in ("order", "columns"):
-            self._refuse_strays("method or preprocessing", getattr(style, key), list(parts), f"{where}.{key}")
-            expanded[key] = [member for name in getattr(style, key) for member in parts.get(name, [])]
-        return style.model_copy(update=expanded)
+        self._refuse_strays(
+            "name", style.names, [*parts, *self._known("dataset"), *metrics], f"{where}.names"
+        )
+        self._check_quoted(style, metrics, f"{where}.quoted")
+        order = self._expand_parts(style.order, parts, f"{where}.order")
+        columns = self._expand_parts(style.columns, parts, f"{where}.columns")
+        return style.model_copy(update={"order": order, "columns": columns})

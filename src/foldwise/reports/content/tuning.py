@@ -10,7 +10,7 @@ from scipy.special import bdtrc
 from foldwise.config.schema import Range
 from foldwise.files import path_name
 from foldwise.plan.model import Pipeline
-from foldwise.plan.values import as_cell
+from foldwise.plan.values import for_table
 from foldwise.reports.content import intervals
 from foldwise.reports.content.analysis import View
 from foldwise.reports.content.leaderboard import leaderboard
@@ -173,7 +173,7 @@ def _chosen(
                 )
             everything = pd.Series(
                 [values[name] for values in tried]
-                or list(map(as_cell, options if isinstance(options, list) else [])),
+                or list(map(for_table, options if isinstance(options, list) else [])),
                 dtype=object,
             )
             edges = list(_edge_warnings(chosen, everything, options)) if len(chosen) else []

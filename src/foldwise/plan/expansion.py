@@ -1,0 +1,225 @@
+"""From a study's outline to the study: every pipeline, dataset and level that its grids span."""
+
+from dataclasses import replace
+from functools import partial
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+from foldwise import catalogue
+from foldwise.axes import ROW_AXES
+from foldwise.checked import parse
+from foldwise.config.published import Published
+from foldwise.config.schema import TIMES, Limits, MethodEntry
+from foldwise.config.split import Split
+from foldwise.config.yaml_files import read_yaml
+from foldwise.data.spec import OFFICIAL_FOLDS
+from foldwise.errors import FoldwiseError, noting, unknown
+from foldwise.plan.code import code_behind
+from foldwise.plan.definitions import Variant
+from foldwise.plan.model import Dataset, Level, Pipeline, Resampling, Study
+from foldwise.plan.outline import ListedDataset, Outline, uses_official_folds
+from foldwise.plan.pipelines import Assembler
+from foldwise.plan.selection import Members
+from foldwise.problems.declarations import Declaration, declarations, problem_for
+
+
+def _limits(*outermost_first: Limits) -> Limits:
+    """Each limit as the innermost entry that sets it has it."""
+    keys: dict[str, Any] = {}
+    for entry in outermost_first:
+        keys |= entry.model_dump(include=set(Limits.model_fields), exclude_unset=True)
+    return Limits(**keys)
+
+
+def _for_problem(dataset: Dataset, problem: Declaration, is_built_in: bool, needs_target: bool) -> Dataset:
+    """The dataset as a study of this problem reads it."""
+    if is_built_in and dataset.target_kind != problem.target:
+        raise FoldwiseError(
+            f"the target of {dataset.name!r} holds {dataset.target_kind}. "
+            f"Set `problem: {problem_for(dataset.target_kind)}` in the study."
+        )
+    if dataset.weights:
+        problem.require("weights")
+    if problem.optional_target and not is_built_in and not needs_target:
+        return replace(dataset, problem=problem.name, target_kind="declared")
+    return replace(dataset, problem=problem.name, target_kind=problem.target)
+
+
+def _resampling(dataset: Dataset, listed: ListedDataset, seed: int) -> Resampling:
+    if uses_official_folds(dataset, listed.split, listed.has_own_split):
+        return Resampling(dataset, Split(predefined=OFFICIAL_FOLDS), seed)
+    drop = list(dataset.options.drop)
+    if dataset.source.task:
+        drop.append(OFFICIAL_FOLDS)
+    options = dataset.options.model_copy(update={"drop": drop})
+    return Resampling(replace(dataset, options=options), listed.split, seed)
+
+
+def _resamplings(outline: Outline, members: Members, needs_target: bool) -> list[Resampling]:
+    """Each dataset once, in the order of its first mention, and with its own split if it is given one."""
+    names = outline.scope.dataset_names
+    resamplings: dict[str, Resampling] = {}
+    first_of_name: dict[str, Dataset] = {}
+    for listed in outline.datasets:
+        datasets = names.datasets(listed.name, outline.seed)
+        members.add("dataset", listed.name, [dataset.name for dataset in datasets])
+        with outline.noting("datasets"):
+            for as_defined in datasets:
+                dataset = _for_problem(
+                    as_defined, outline.problem, names.is_built_in(listed.name), needs_target
+                )
+                if first_of_name.setdefault(dataset.name, dataset) != dataset:
+                    raise FoldwiseError(f"two different datasets are named {dataset.name!r}.")
+                if listed.has_own_split or dataset.name not in resamplings:
+                    resamplings[dataset.name] = _resampling(dataset, listed, outline.seed)
+    return list(resamplings.values())
+
+
+def _default_preprocessing(outline: Outline, default: str, empty: Variant, method: Variant) -> Variant:
+    """The method's `default` preprocessing, under the name of the `empty` one that it stands in for."""
+    variants = outline.scope.definitions.preprocessing(default)
+    if variants.size > 1:
+        raise FoldwiseError("a `default_preprocessing` cannot have a grid. List it in the study.")
+    if "preprocessings" in outline.entry.model_fields_set:
+        outline.scope.warnings.append(
+            f"{outline.where}: under {empty.name!r}, "
+            f"{method.entry} uses its default preprocessing {default!r}"
+        )
+    (only,) = variants
+    return replace(only, name=empty.name, entry=empty.entry)
+
+
+def _joined(
+    outline: Outline, preprocessing: Variant, entry: MethodEntry, method: Variant, is_only_one: bool
+) -> list[Pipeline]:
+    """The pipeline of a preprocessing and a method, then those that `also` adds.
+
+    A preprocessing without steps leaves the choice to the method, if it `is_only_one` of the study.
+    """
+    implied = entry.default_preprocessing if is_only_one and not preprocessing.steps else None
+    if implied:
+        preprocessing = _default_preprocessing(outline, implied, preprocessing, method)
+    assembler = Assembler(
+        problem=outline.problem,
+        seed=outline.seed,
+        study_budget=outline.entry.tune,
+        first_metric=outline.metric_names[0],
+        metric_named=partial(outline.scope.definitions.metric, problem=outline.problem),
+    )
+    limits = _limits(outline.scope.config, outline.entry, entry)
+    pipelines = assembler.pipelines(preprocessing, entry, method, limits)
+    return [replace(pipeline, implied_preprocessing=implied) for pipeline in pipelines]
+
+
+def _methods(outline: Outline, members: Members) -> list[tuple[MethodEntry, Variant]]:
+    """Each variant of the study's methods once, with its entry."""
+    by_name: dict[str, tuple[MethodEntry, Variant]] = {}
+    for listed_name, definitions in outline.methods.items():
+        listed = {}
+        for definition in definitions:
+            for variant in definition.variants:
+                listed[variant.name] = (definition.entry, variant)
+        members.add("method", listed_name, list(listed))
+        by_name |= listed
+    return list(by_name.values())
+
+
+def _preprocessings(outline: Outline, members: Members) -> list[Variant]:
+    """Each variant of the study's preprocessings once."""
+    by_name: dict[str, Variant] = {}
+    for listed_name, variants in outline.preprocessings.items():
+        listed = {variant.name: variant for variant in variants}
+        members.add("preprocessing", listed_name, list(listed))
+        by_name |= listed
+    return list(by_name.values())
+
+
+def _pipelines(outline: Outline, members: Members) -> list[Pipeline]:
+    mistakes = outline.scope.mistakes
+    methods = _methods(outline, members)
+    preprocessings = _preprocessings(outline, members)
+    pipelines: list[Pipeline] = []
+    for preprocessing in preprocessings:
+        for entry, method in methods:
+            with noting(f"methods.{method.name}", mistakes):
+                main, *companions = _joined(outline, preprocessing, entry, method, len(preprocessings) == 1)
+                pipelines += [main, *companions]
+                members.add_companions(method.name, [companion.method for companion in companions])
+    if outline.entry.tune and pipelines and not any(pipeline.search for pipeline in pipelines):
+        mistakes.append(f"{outline.where}.tune: none of its methods has a `space` to search.")
+    return pipelines
+
+
+def _needs_target(outline: Outline, pipelines: list[Pipeline]) -> bool:
+    """Whether a metric, a search or an axis of the study uses the datasets' targets."""
+    metrics = dict(outline.metrics)
+    for pipeline in pipelines:
+        metrics |= pipeline.objective_metrics
+    if any(metric.needs != "features" and name not in TIMES for name, metric in metrics.items()):
+        return True
+    return any(axis.needs_classes for name, axis in ROW_AXES.items() if name in outline.axis_values)
+
+
+def _check_axis(name: str, problem: Declaration, resamplings: list[Resampling]) -> None:
+    """Refuse an axis that cannot change these training rows."""
+    if name not in ROW_AXES:
+        return
+    if ROW_AXES[name].needs_classes and problem.target != "labels":
+        with_classes = [other for other in declarations().values() if other.target == "labels"]
+        raise problem.refusal(name, with_classes)
+    if any(resampling.split is None for resampling in resamplings):
+        raise FoldwiseError(f"`{name}` changes training rows and no test rows, so it needs `cv`.")
+
+
+def _levels(outline: Outline, resamplings: list[Resampling]) -> list[Level]:
+    """Every combination of the values of the study's axes."""
+    for name in outline.axis_values:
+        with outline.noting("vary"):
+            _check_axis(name, outline.problem, resamplings)
+    combinations = product(*outline.axis_values.values())
+    return [Level.of(dict(zip(outline.axis_values, values, strict=True))) for values in combinations]
+
+
+def _published(outline: Outline) -> Published | None:
+    name = outline.entry.published
+    if name:
+        with outline.noting("published"):
+            path = catalogue.published_files().get(name, Path(name))
+            if not path.is_file():
+                raise FoldwiseError(unknown("file or catalogue name", name, catalogue.published_files()))
+            return parse(Published, read_yaml(path), name, outline.scope.mistakes)
+    return None
+
+
+def expand(outline: Outline) -> Study:
+    """The whole study. It goes on past a mistake, so that all of them can be listed at once."""
+    entry = outline.entry
+    where = outline.where
+    members = Members(entry, outline.scope.mistakes)
+    pipelines = _pipelines(outline, members)
+    resamplings = _resamplings(outline, members, _needs_target(outline, pipelines))
+    levels = _levels(outline, resamplings)
+    if entry.compare.pooled:
+        with outline.noting("compare"):
+            outline.problem.require("pooled")
+    pairs = members.pairs(resamplings, pipelines, entry.exclude, f"{where}.exclude")
+    used_positions = sorted({pair.pipeline for pair in pairs})
+    used_pipelines = [pipelines[position] for position in used_positions]
+    return Study(
+        name=outline.name,
+        problem=outline.problem.name,
+        resamplings=resamplings,
+        pipelines=pipelines,
+        pairs=pairs,
+        metrics=outline.metrics,
+        metric_code=code_behind(metric.function for metric in outline.metrics.values() if metric.function),
+        compare=members.compare(entry.compare, outline.metric_names, used_pipelines, f"{where}.compare"),
+        axes=list(outline.axis_values),
+        levels=levels,
+        box_plots=members.expand("method", entry.box_plots, f"{where}.box_plots"),
+        published=_published(outline),
+        allow_failures=entry.allow_failures,
+        subsets=members.subsets(entry.subsets, resamplings, f"{where}.subsets"),
+        style=members.style(entry.report, outline.metric_names, f"{where}.report"),
+    )
