@@ -29,6 +29,18 @@ class Method(Predictor, Protocol):
     def fit(self, X: Matrix, y: np.ndarray | None = None, /, **options: Any) -> object: ...
 
 
+class Classifier(Method, Protocol):
+    """A method that predicts classes, with all the optional calls that one may have."""
+
+    classes_: ArrayLike
+
+    def predict_proba(self, X: Matrix, /) -> ArrayLike: ...
+
+    def decision_function(self, X: Matrix, /) -> ArrayLike: ...
+
+    def set_params(self, **parameters: Any) -> object: ...
+
+
 class Transformer(Protocol):
     """A step that changes the columns of the training rows and of the test rows."""
 
@@ -59,9 +71,3 @@ class SweepAnswer(TypedDict):
     values: list[Any]
     scores: list[float]
     predictions: list[ArrayLike]
-
-
-class Sweeper(Method, Protocol):
-    """A method whose one fit serves every value of a parameter."""
-
-    def predict_candidates(self, X: Matrix, /) -> SweepAnswer: ...

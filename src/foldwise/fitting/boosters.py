@@ -12,8 +12,10 @@ import pandas as pd
 
 from foldwise.fitting.instances import booster_of, parts_of
 from foldwise.plan.pipelines import STOPPING_PARAMETERS
+from foldwise.protocols import Booster, Matrix, Method
 
-_THREADS = {
+# The names under which each library takes its number of threads. The first is the usual one.
+_THREAD_PARAMETERS = {
     "xgboost": ("n_jobs", "nthread"),
     "lightgbm": ("n_jobs", "num_threads", "num_thread", "nthread", "nthreads"),
     "catboost": ("thread_count",),
@@ -21,92 +23,136 @@ _THREADS = {
 _AWKWARD = re.compile(r"""[\[\]{}<>,:"\s\\]""")
 
 
-def boosters_in(method: Any) -> list[Any]:
-    """The method, or estimators nested in it."""
-    parts = [method, *parts_of(method).values()]
-    return [
-        part for part in parts if not isinstance(part, type) and booster_of(part) and hasattr(part, "fit")
-    ]
+def boosters_in(estimator: object) -> list[Booster]:
+    """The boosters among an estimator and those that are nested in it."""
+    parts: list[Any] = [estimator, *parts_of(estimator).values()]
+    instances = [part for part in parts if not isinstance(part, type)]
+    return [part for part in instances if booster_of(part) and hasattr(part, "fit")]
 
 
-def categorical_columns(X: Any) -> list[str]:
-    kinds = X.dtypes.items() if isinstance(X, pd.DataFrame) else ()
-    return [name for name, kind in kinds if isinstance(kind, pd.CategoricalDtype)]
+def categorical_columns(X: Matrix) -> list[str]:
+    if not isinstance(X, pd.DataFrame):
+        return []
+    return [name for name, dtype in X.dtypes.items() if isinstance(dtype, pd.CategoricalDtype)]
 
 
-def readable(X: Any, libraries: set[str | None]) -> Any:
-    """With column names that the libraries' own file formats can hold. CatBoost knows no missing category."""
+def readable(X: Matrix, libraries: set[str]) -> Matrix:
+    """The rows with column names that the libraries' own file formats can hold, and categories as text."""
     if not isinstance(X, pd.DataFrame):
         return X
-    X = X.rename(
-        columns={n: f"{_AWKWARD.sub('_', n)}_{i}" for i, n in enumerate(X) if _AWKWARD.search(str(n))}
-    )
-    for name in categorical_columns(X):
-        column = X[name].cat.rename_categories(X[name].cat.categories.astype(str))
-        X[name] = column.astype(object).fillna("") if "catboost" in libraries else column
-    return X
+    new_names = {}
+    for position, name in enumerate(X.columns):
+        if _AWKWARD.search(str(name)):
+            new_names[name] = f"{_AWKWARD.sub('_', name)}_{position}"
+    frame = X.rename(columns=new_names)
+    for name in categorical_columns(frame):
+        categories = frame[name].cat
+        frame[name] = categories.rename_categories(categories.categories.astype(str))
+        if "catboost" in libraries:  # it knows no missing category
+            frame[name] = frame[name].astype(object).fillna("")
+    return frame
 
 
-def configure(booster: Any, categorical: list[str], threads: int) -> None:
-    """Only where the user has set nothing else."""
-    library, given = str(booster_of(booster)), booster.get_params()
-    names = _THREADS[library]
-    # A negative count means every core of the machine, which is not the job's to take.
-    setter = next((name for name in names if given.get(name) is not None), names[0])
-    wanted: dict[str, Any] = {
-        setter: threads if (given.get(setter) or -1) < 0 else min(given[setter], threads)
-    }
+def _thread_setting(library: str, parameters: dict[str, Any], threads: int) -> dict[str, Any]:
+    """At most `threads`, under the name that the user set, if any."""
+    names = _THREAD_PARAMETERS[library]
+    for name in names:
+        asked = parameters.get(name)
+        if asked is not None:
+            # Zero or less means every core of the machine, which is not the job's to take.
+            return {name: min(asked, threads) if asked > 0 else threads}
+    return {names[0]: threads}
+
+
+def _configure(booster: Booster, library: str, categorical: list[str], threads: int) -> None:
+    parameters = booster.get_params()
+    settings = _thread_setting(library, parameters, threads)
     if library == "xgboost" and categorical:
-        wanted["enable_categorical"] = True
+        settings["enable_categorical"] = True
     if library == "catboost":
-        defaults = {"allow_writing_files": False} | (
-            {"cat_features": tuple(categorical)} if categorical else {}
-        )
-        wanted |= {name: value for name, value in defaults.items() if name not in given}
-    booster.set_params(**wanted)
+        if "allow_writing_files" not in parameters:
+            settings["allow_writing_files"] = False
+        if categorical and "cat_features" not in parameters:
+            settings["cat_features"] = tuple(categorical)
+    booster.set_params(**settings)
 
 
-def stop_early(booster: Any, rounds: int, X: Any, y: Any, weights: Any) -> dict[str, Any]:
-    """Set it to stop on these validation rows, and return what its `fit` then needs."""
+def configure_all(method: Method, X: Matrix, threads: int) -> set[str]:
+    """Give the boosters in a method their threads and the categorical columns. Returns their libraries."""
+    boosters = boosters_in(method)
+    categorical = []
+    # One that sits behind a user's own steps may never see our columns.
+    if boosters and not hasattr(method, "steps"):
+        categorical = categorical_columns(readable(X, set()))
+    libraries = set()
+    for booster in boosters:
+        library = str(booster_of(booster))
+        _configure(booster, library, categorical, threads)
+        libraries.add(library)
+    return libraries
+
+
+def stop_early(
+    booster: Booster, rounds: int, X: Matrix, y: np.ndarray | None, weights: np.ndarray | None
+) -> dict[str, Any]:
+    """Set a booster to stop on these validation rows, and return what its `fit` then needs."""
     library = booster_of(booster)
-    if not any(booster.get_params().get(name) for name in STOPPING_PARAMETERS):
+    parameters = booster.get_params()
+    if not any(parameters.get(name) for name in STOPPING_PARAMETERS):
         booster.set_params(early_stopping_rounds=rounds)
     if library == "catboost":
         from catboost import Pool
 
-        return {"eval_set": Pool(X, y, cat_features=booster.get_params().get("cat_features"), weight=weights)}
-    weighing = "sample_weight_eval_set" if library == "xgboost" else "eval_sample_weight"
-    separately = "eval_X" in inspect.signature(booster.fit).parameters  # LightGBM, from 4.7
-    rows = {"eval_X": X, "eval_y": y} if separately else {"eval_set": [(X, y)]}
-    return rows | ({} if weights is None else {weighing: [weights]})
+        return {"eval_set": Pool(X, y, cat_features=parameters.get("cat_features"), weight=weights)}
+    options: dict[str, Any]
+    if "eval_X" in inspect.signature(booster.fit).parameters:  # LightGBM, from 4.7
+        options = {"eval_X": X, "eval_y": y}
+    else:
+        options = {"eval_set": [(X, y)]}
+    if weights is not None:
+        weights_option = "sample_weight_eval_set" if library == "xgboost" else "eval_sample_weight"
+        options[weights_option] = [weights]
+    return options
 
 
 def rounds_kept(booster: Any) -> int:
+    """How many rounds a booster kept after stopping early. Each library has its own attribute for it."""
     library = booster_of(booster)
     if library == "xgboost":
         return booster.best_iteration + 1
-    return booster.best_iteration_ if library == "lightgbm" else booster.tree_count_
-
-
-def unknown_parameters(booster: Any) -> list[str]:
-    """Two of the libraries take any keyword and only log those that they do not know. So we listen."""
-    library, X = booster_of(booster), np.zeros((2, 1))
     if library == "lightgbm":
-        import lightgbm
+        return booster.best_iteration_
+    return booster.tree_count_
 
-        told: list[str] = []
-        lightgbm.register_logger(SimpleNamespace(info=told.append, warning=told.append))
-        extra = booster.get_params().keys() - lightgbm.LGBMModel().get_params().keys()
-        lightgbm.Dataset(
-            X, params={name: booster.get_params()[name] for name in extra} | {"verbosity": 0}
-        ).construct()
-        return re.findall(r"Unknown parameter: (\S+)", " ".join(told))
+
+def _unknown_to_lightgbm(booster: Booster) -> list[str]:
+    import lightgbm
+
+    logged: list[str] = []
+    lightgbm.register_logger(SimpleNamespace(info=logged.append, warning=logged.append))
+    declared = lightgbm.LGBMModel().get_params()
+    further = {name: value for name, value in booster.get_params().items() if name not in declared}
+    lightgbm.Dataset(np.zeros((2, 1)), params=further | {"verbosity": 0}).construct()
+    return re.findall(r"Unknown parameter: (\S+)", " ".join(logged))
+
+
+def _unknown_to_xgboost(booster: Booster) -> list[str]:
+    import xgboost
+
+    further = getattr(booster, "kwargs", None) or {}
+    with warnings.catch_warnings(record=True, action="always") as caught, suppress(ValueError):
+        two_rows = xgboost.DMatrix(np.zeros((2, 1)), label=[0, 1])
+        xgboost.train(further | {"validate_parameters": True}, two_rows, num_boost_round=1)
+    messages = " ".join(str(warning.message) for warning in caught or [])
+    lists_of_unused = re.findall(r"Parameters: \{(.*?)\}", messages)
+    return re.findall(r'"(.*?)"', " ".join(lists_of_unused))
+
+
+def unknown_parameters(booster: Booster) -> list[str]:
+    """The parameters that a booster would ignore. Two libraries take any keyword, and only log a stray."""
+    library = booster_of(booster)
+    if library == "lightgbm":
+        return _unknown_to_lightgbm(booster)
     if library == "xgboost":
-        import xgboost
-
-        with warnings.catch_warnings(record=True, action="always") as caught, suppress(ValueError):
-            extra = {**(getattr(booster, "kwargs", None) or {}), "validate_parameters": True}
-            xgboost.train(extra, xgboost.DMatrix(X, label=[0, 1]), 1)
-        unused = re.findall(r"Parameters: \{(.*?)\}", " ".join(str(w.message) for w in caught or []))
-        return re.findall(r'"(.*?)"', " ".join(unused))
+        return _unknown_to_xgboost(booster)
     return []

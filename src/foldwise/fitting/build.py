@@ -4,6 +4,7 @@ import random
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,68 +13,87 @@ from foldwise.errors import FoldwiseError, unknown
 from foldwise.fitting.instances import Unknown, parts_of, realise
 from foldwise.plan.model import Step
 
+MOST_WARNING_LENGTH = 500
+
 
 @contextmanager
 def explaining() -> Iterator[None]:
+    """Turn an unknown name or a failed import within the block into a user's mistake."""
     try:
         yield
     except Unknown as error:
-        place, *rest = error.args
-        raise FoldwiseError(f"{place}: {unknown(*rest)}") from None
+        place, kind, name, known = error.args
+        raise FoldwiseError(f"{place}: {unknown(kind, name, known)}") from None
     except ImportError as error:
         raise FoldwiseError(str(error)) from error
 
 
 def build(step: Step, seed: int) -> Any:
+    """The unfitted estimator of a step. Only the check can tell whether it is of the right kind."""
     with explaining():
         return realise(step, seed)
 
 
-def is_sampler(step: Any) -> bool:
-    return hasattr(step, "fit_resample")
+def is_sampler(estimator: object) -> bool:
+    return hasattr(estimator, "fit_resample")
 
 
-def describe(name: str, spec: Step, step: Any) -> dict[str, str]:
-    """A step's class and parameters, defaults included."""
-    values = {"class": spec["class"], **(parts_of(step) or spec["params"])}
+def describe(name: str, step: Step, estimator: object) -> dict[str, str]:
+    """A step's class and parameters as text, under its `name`. Its `estimator` may add its defaults."""
+    parameters = parts_of(estimator)
+    if not parameters:
+        parameters = step["params"]
+    values = {"class": step["class"], **parameters}
     return {f"{name}.{key}": str(value) for key, value in values.items()}
 
 
 def seed_global_generators(seed: int) -> None:
-    """For estimators that draw from them: a fit must not depend on what its process ran before."""
+    """Seed Python's and NumPy's generators: a fit must not depend on what its process ran before."""
     random.seed(seed)
     np.random.seed(seed)
 
 
-def global_generators() -> tuple[Any, Any]:
-    return random.getstate(), np.random.get_state()
+@dataclass(frozen=True, eq=False)
+class GeneratorStates:
+    """The states of Python's and NumPy's global random generators."""
 
+    python: tuple[Any, ...]
+    numpy: Any
 
-def restore_global_generators(states: tuple[Any, Any]) -> None:
-    random.setstate(states[0])
-    np.random.set_state(states[1])
+    @classmethod
+    def now(cls) -> "GeneratorStates":
+        return cls(random.getstate(), np.random.get_state())
+
+    def restore(self) -> None:
+        random.setstate(self.python)
+        np.random.set_state(self.numpy)
+
+    def differ_from(self, other: "GeneratorStates") -> bool:
+        _, own_words, *own_rest = self.numpy
+        _, other_words, *other_rest = other.numpy
+        return self.python != other.python or own_rest != other_rest or (own_words != other_words).any()
 
 
 @contextmanager
 def collecting_warnings() -> Iterator[list[str]]:
-    """The distinct messages, once the block ends."""
+    """Gives a list that holds the block's distinct warnings, once it ends."""
     messages: list[str] = []
     with warnings.catch_warnings(record=True, action="always") as caught:
         yield messages
-    messages += dict.fromkeys(
-        f"{warning.category.__name__}: {warning.message}"[:500] for warning in caught or []
-    )
+    texts = [f"{warning.category.__name__}: {warning.message}" for warning in caught or []]
+    messages.extend(dict.fromkeys(text[:MOST_WARNING_LENGTH] for text in texts))
 
 
 def plain(value: Any) -> Any:
+    """The value as Python's own numbers and lists, if it is of NumPy's."""
     return value.tolist() if isinstance(value, np.generic | np.ndarray) else value
 
 
-def summary_of(step: Any) -> dict[str, Any]:
-    """What a fitted step says about itself, and what a search inside it chose."""
-    own = getattr(step, "__dict__", {})
-    chosen = {
-        key: v if isinstance(v, str | int | float) else str(v)
-        for key, v in own.get("best_params_", {}).items()
-    }
-    return {str(key): plain(value) for key, value in (chosen | getattr(step, "fit_summary_", {})).items()}
+def summary_of(estimator: object) -> dict[str, Any]:
+    """What a fitted estimator says about itself, and what a search inside it chose."""
+    attributes = getattr(estimator, "__dict__", {})
+    summary = {}
+    for key, value in attributes.get("best_params_", {}).items():
+        summary[key] = value if isinstance(value, str | int | float) else str(value)
+    summary |= getattr(estimator, "fit_summary_", {})
+    return {str(key): plain(value) for key, value in summary.items()}

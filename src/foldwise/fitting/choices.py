@@ -1,7 +1,7 @@
 """Choices that are made on validation predictions alone: an ensemble's weights, and a decision threshold."""
 
 import math
-from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -14,46 +14,62 @@ from foldwise.problems.scoring import Scorecard
 ENSEMBLE_ROUNDS = 25
 
 
-def merit(problem: Problem, objective: Objective) -> Callable[[Predictions], float]:
-    """Higher is better, and undefined is worst."""
-    sign = 1 if objective.metric.direction == "higher" else -1
+@dataclass(frozen=True)
+class Judge:
+    """Scores predictions on an objective. As a merit, a score is higher if better and worst if undefined."""
 
-    def of(predictions: Predictions) -> float:
-        value = sign * Scorecard(problem, predictions).score(objective.name, objective.metric)
-        return -math.inf if math.isnan(value) else float(f"{value:.10g}")
+    problem: Problem
+    objective: Objective
 
-    return of
+    @property
+    def sign(self) -> int:
+        return 1 if self.objective.metric.direction == "higher" else -1
+
+    def score(self, predictions: Predictions) -> float:
+        return Scorecard(self.problem, predictions).score(self.objective.name, self.objective.metric)
+
+    def merit_of_score(self, score: float) -> float:
+        if math.isnan(score):
+            return -math.inf
+        return float(f"{self.sign * score:.10g}")  # by digits, not decimals: errors may be in any unit
+
+    def merit(self, predictions: Predictions) -> float:
+        return self.merit_of_score(self.score(predictions))
 
 
-def ensemble_counts(problem: Problem, objective: Objective, members: list[Predictions]) -> np.ndarray:
-    """Greedy selection with replacement (Caruana et al., 2004), stopped at its best round.
+def _blend_merit(judge: Judge, members: list[Predictions], counts: np.ndarray) -> float:
+    assert judge.problem.blend
+    used = np.flatnonzero(counts)
+    return judge.merit(judge.problem.blend([members[position] for position in used], counts[used]))
 
-    Ties go to the first.
+
+def ensemble_counts(judge: Judge, members: list[Predictions]) -> np.ndarray:
+    """How often each member is picked by greedy selection with replacement (Caruana et al., 2004).
+
+    It stops at its best round. Ties go to the first member, and to the first round.
     """
-    judge = merit(problem, objective)
-
-    def of(counts: np.ndarray) -> float:
-        assert problem.blend
-        used = np.flatnonzero(counts)
-        return judge(problem.blend([members[i] for i in used], counts[used]))
-
-    additions = np.eye(len(members))
-    rounds = [(max(map(of, additions)), max(additions, key=of))]
-    for _ in range(ENSEMBLE_ROUNDS - 1):
-        options = rounds[-1][1] + additions
-        merits = list(map(of, options))
-        rounds.append((max(merits), options[np.argmax(merits)]))
-    return max(rounds, key=lambda found: found[0])[1]
+    one_more_of_each = np.eye(len(members))
+    counts = np.zeros(len(members))
+    counts_by_round = []
+    merit_by_round = []
+    for _ in range(ENSEMBLE_ROUNDS):
+        options = counts + one_more_of_each
+        merits = [_blend_merit(judge, members, option) for option in options]
+        counts = options[np.argmax(merits)]
+        counts_by_round.append(counts)
+        merit_by_round.append(max(merits))
+    return counts_by_round[np.argmax(merit_by_round)]
 
 
-def best_threshold(problem: Problem, objective: Objective, predictions: Predictions) -> float:
-    """Of several that are equally good, the middle one."""
-    assert problem.thresholds
-    judge, thresholds = merit(problem, objective), problem.thresholds.candidates(predictions)
-    merits = np.array([judge(problem.thresholds.cut(predictions, threshold)) for threshold in thresholds])
+def best_threshold(judge: Judge, predictions: Predictions) -> float:
+    """The threshold under which the predictions score best. Of several equally good, the middle one."""
+    thresholds = judge.problem.thresholds
+    assert thresholds
+    candidates = thresholds.candidates(predictions)
+    merits = np.array([judge.merit(thresholds.cut(predictions, candidate)) for candidate in candidates])
     if np.isinf(merits).all():
         raise FoldwiseError(
-            f"{objective.name} is undefined on the inner folds, so no threshold can be chosen."
+            f"{judge.objective.name} is undefined on the inner folds, so no threshold can be chosen."
         )
-    best = thresholds[merits == merits.max()]
+    best = candidates[merits == merits.max()]
     return float(best[(len(best) - 1) // 2])

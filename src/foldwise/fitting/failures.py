@@ -17,14 +17,19 @@ class SearchFailed(FoldwiseError):
 
 
 def is_own_fault(error: BaseException) -> bool:
-    """A full disk or an edit says nothing about the estimator. Its call of sys.exit() does."""
+    """Whether an error counts against the estimator. A full disk or an edit does not; sys.exit() does."""
     disk_is_full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
     return not (disk_is_full or isinstance(error, CodeChanged))
 
 
 def failure_of(error: BaseException, limits: dict[str, Any] | None = None) -> Failure:
-    told = str(error) if isinstance(error, FoldwiseError) else f"{type(error).__name__}: {error}".strip()
-    if not isinstance(error, SearchFailed) and ("could not convert string" in told or "contains NaN" in told):
-        told += " (The data has categories or missing values; the preprocessing `standard` handles both.)"
-    trace = error.trace if isinstance(error, SearchFailed) else "".join(traceback.format_exception(error))
-    return Failure("memory" if isinstance(error, MemoryError) else "error", told, trace, limits or {})
+    """The record of an error. `limits` are those that the cell ran under."""
+    if limits is None:
+        limits = {}
+    if isinstance(error, SearchFailed):
+        return Failure("error", str(error), error.trace, limits)
+    message = str(error) if isinstance(error, FoldwiseError) else f"{type(error).__name__}: {error}".strip()
+    if "could not convert string" in message or "contains NaN" in message:
+        message += " (The data has categories or missing values; the preprocessing `standard` handles both.)"
+    kind = "memory" if isinstance(error, MemoryError) else "error"
+    return Failure(kind, message, "".join(traceback.format_exception(error)), limits)

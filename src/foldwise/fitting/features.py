@@ -1,11 +1,12 @@
 """Fit a pipeline's preprocessing once for each set of rows: for all trials of a cell, and all methods."""
 
 import copy
+import math
 import os
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -15,7 +16,8 @@ from foldwise.files import FEATURES, digest
 from foldwise.fitting import build
 from foldwise.fitting.local_code import observed, observer
 from foldwise.plan.model import Pipeline, Step, step_names
-from foldwise.problems.contract import Rows
+from foldwise.problems.contract import Arrays, Rows
+from foldwise.protocols import Matrix, Sampler, Transformer
 from foldwise.store.cells import Fit, read_stored, write_fits
 from foldwise.store.inputs import Inputs, Present
 
@@ -23,6 +25,8 @@ WORTH_STORING_SECONDS = 0.01
 LOADED_BYTES_PER_SECOND = 200e6
 MOST_HELD_BYTES = 2**29
 MOST_STORED_BYTES = 2**27
+_TRANSPOSED = ".T"  # ends the name of a stored array that was in Fortran order
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -32,74 +36,108 @@ class Features:
     `held` are the rows that were only transformed; `about` is what the steps cost and said.
     """
 
-    X: Any
-    y: Any
-    held: list[Any]
+    X: Matrix
+    y: np.ndarray | None
+    held: list[Matrix]
     about: Fit = Fit(fit_time=0.0, predict_time=0.0)
     inputs: Inputs = field(default_factory=dict)
-    generators: tuple[Any, Any] | None = None  # their states, if a step drew from the global ones
-    steps: list[Any] = field(default_factory=list)
+    generators: build.GeneratorStates | None = None  # set if a step drew from the global ones
+    estimators: list[Transformer | Sampler] = field(default_factory=list)
     resampled: bool = False
 
     def copied(self) -> "Features":
-        """Whoever gets them may write into them."""
-        return replace(self, X=_copy(self.X), y=_copy(self.y), held=list(map(_copy, self.held)))
+        """The same features, for whoever may write into them."""
+        return replace(self, X=_copy(self.X), y=_copy(self.y), held=[_copy(X) for X in self.held])
 
     @property
     def size(self) -> int:
-        return sum(int(np.prod(getattr(part, "shape", 0))) * 8 for part in (self.X, *self.held))
+        """About how many bytes the rows take."""
+        shapes = [getattr(X, "shape", 0) for X in (self.X, *self.held)]
+        return 8 * sum(int(np.prod(shape)) for shape in shapes)
 
     @property
     def is_plain(self) -> bool:
+        """Whether the rows are of a type that no module of the user's defines."""
         return isinstance(self.X, np.ndarray | pd.DataFrame) or sparse.issparse(self.X)
 
 
-def _copy(values: Any) -> Any:
+def _copy(values: T) -> T:
     return values.copy(order="K") if isinstance(values, np.ndarray) else copy.deepcopy(values)
 
 
-def _drew(before: tuple[Any, Any], after: tuple[Any, Any]) -> bool:
-    return (
-        before[0] != after[0]
-        or before[1][2:] != after[1][2:]
-        or before[1][1].tobytes() != after[1][1].tobytes()
-    )
+def _fit_transform(transformer: Transformer, X: Matrix, y: np.ndarray | None) -> Matrix:
+    if hasattr(transformer, "fit_transform"):
+        return transformer.fit_transform(X, y)
+    transformer.fit(X, y)
+    return transformer.transform(X)
 
 
-def _apply(step: Any, given: Features) -> tuple[Any, Any]:
-    if build.is_sampler(step):
-        return step.fit_resample(given.X, given.y)
-    if hasattr(step, "fit_transform"):
-        return step.fit_transform(given.X, given.y), given.y
-    step.fit(given.X, given.y)
-    return step.transform(given.X), given.y
-
-
-def _after(name: str, spec: Step, pipeline: Pipeline, given: Features) -> Features:
-    generators = build.global_generators()
+def _after_step(name: str, step: Step, pipeline: Pipeline, given: Features) -> Features:
+    """Build and fit one more step, and pass the rows through it."""
+    generators_before = build.GeneratorStates.now()
     with observed(pipeline.inputs) as inputs, build.collecting_warnings() as warnings:
-        step = build.build(spec, pipeline.seed)
-        parameters = build.describe(name, spec, step)
+        estimator = build.build(step, pipeline.seed)
+        parameters = build.describe(name, step, estimator)
+        is_sampler = build.is_sampler(estimator)
         started = time.perf_counter()
-        X, y = _apply(step, given)
+        if is_sampler:
+            X, y = estimator.fit_resample(given.X, given.y)
+        else:
+            X = _fit_transform(estimator, given.X, given.y)
+            y = given.y
         fitted = time.perf_counter()
-        held = given.held if build.is_sampler(step) else [step.transform(part) for part in given.held]
+        held = given.held if is_sampler else [estimator.transform(rows) for rows in given.held]
         transformed = time.perf_counter()
-    before, now = given.about, build.global_generators()
+    generators = build.GeneratorStates.now()
+    has_drawn = given.generators is not None or generators.differ_from(generators_before)
     about = Fit(
-        fit_time=before.fit_time + fitted - started,
-        predict_time=before.predict_time + transformed - fitted,
-        parameters=before.parameters | parameters,
-        fitted=before.fitted | build.summary_of(step),
-        warnings=before.warnings + warnings,
+        fit_time=given.about.fit_time + fitted - started,
+        predict_time=given.about.predict_time + transformed - fitted,
+        parameters=given.about.parameters | parameters,
+        fitted=given.about.fitted | build.summary_of(estimator),
+        warnings=given.about.warnings + warnings,
     )
-    drawn = now if given.generators or _drew(generators, now) else None
-    resampled = given.resampled or build.is_sampler(step)
-    return Features(X, y, held, about, given.inputs | inputs, drawn, [*given.steps, step], resampled)
+    return Features(
+        X,
+        y,
+        held,
+        about,
+        inputs=given.inputs | inputs,
+        generators=generators if has_drawn else None,
+        estimators=[*given.estimators, estimator],
+        resampled=given.resampled or is_sampler,
+    )
+
+
+def _as_arrays(features: Features) -> Arrays:
+    """The rows for a file. Their order in memory decides the order of sums, so it is kept."""
+    arrays = {}
+    for position, X in enumerate([features.X, *features.held]):
+        if np.isfortran(X):
+            arrays[f"{position}{_TRANSPOSED}"] = X.T
+        else:
+            arrays[str(position)] = X
+    return arrays
+
+
+def _from_arrays(arrays: Arrays) -> list[np.ndarray]:
+    return [values.T if name.endswith(_TRANSPOSED) else values for name, values in arrays.items()]
+
+
+def _can_be_stored(features: Features) -> bool:
+    """Whether a file of numbers holds all that later steps depend on."""
+    if features.resampled or features.generators:
+        return False
+    return all(type(X) is np.ndarray and X.dtype.kind in "fiub" for X in (features.X, *features.held))
+
+
+def _is_quicker_to_load(features: Features) -> bool:
+    seconds_to_fit = features.about.fit_time + features.about.predict_time
+    return seconds_to_fit > WORTH_STORING_SECONDS + features.size / LOADED_BYTES_PER_SECOND
 
 
 class FeatureStore:
-    """In memory for one cell. On disk too, within `megabytes`, where loading is quicker than fitting.
+    """Keeps features in memory for one cell; on disk too, within `megabytes`, where loading is quicker.
 
     With `afresh`, the disk is only written. With `keep_modules`, local modules are not run anew for each
     step, so that the steps can be pickled.
@@ -113,102 +151,119 @@ class FeatureStore:
         afresh: bool = False,
         keep_modules: bool = False,
     ) -> None:
-        self.pipeline, self.megabytes, self.table = pipeline, megabytes, table
-        self.afresh, self.keep_modules = afresh, keep_modules
-        self._held: dict[str, Features] = {}
+        self.pipeline = pipeline
+        self.megabytes = megabytes
+        self.table = table
+        self.afresh = afresh
+        self.keep_modules = keep_modules
+        self._in_memory: dict[str, Features] = {}  # the one that was used longest ago comes first
         self._present = Present()
 
     def start_clean(self, given: Features) -> None:
-        """What comes next must not depend on whether the steps before it were fitted or looked up."""
+        """Make what comes next independent of whether the steps before it were fitted or looked up."""
         if given.generators:
-            build.restore_global_generators(given.generators)
+            given.generators.restore()
         else:
             build.seed_global_generators(self.pipeline.seed)
         if given.is_plain and not self.keep_modules:
             observer().forget_modules()
 
-    def _load(self, key: str, y: Any) -> Features | None:
-        path = f"{FEATURES}/{self.table}/{key}.cell"
-        stored = read_stored(path) if self.megabytes and not self.afresh else None
+    def _path(self, key: str) -> str:
+        return f"{FEATURES}/{self.table}/{key}.cell"
+
+    def _load(self, key: str, y: np.ndarray | None) -> Features | None:
+        if self.afresh or not self.megabytes:
+            return None
+        stored = read_stored(self._path(key))
         if stored is None or self._present.changed(stored.stamp.inputs):
             return None
         with suppress(OSError):
-            os.utime(path)
+            os.utime(self._path(key))  # `trim` goes by the time of the last use
         (fit,) = stored.fits
-        X, *held = (values.T if name.endswith(".T") else values for name, values in fit.arrays.items())
+        X, *held = _from_arrays(fit.arrays)
         return Features(X, y, held, replace(fit, arrays={}), stored.stamp.inputs).copied()
 
-    def _save(self, key: str, made: Features) -> None:
-        parts, cost = [made.X, *made.held], made.about.fit_time + made.about.predict_time
-        numbers = all(type(part) is np.ndarray and part.dtype.kind in "fiub" for part in parts)
-        worth = cost > WORTH_STORING_SECONDS + made.size / LOADED_BYTES_PER_SECOND
-        if (
-            numbers
-            and worth
-            and not (made.resampled or made.generators)
-            and made.size <= min(self.megabytes * 1e6, MOST_STORED_BYTES)
-        ):
-            # The order in memory decides the order of sums, so it is kept.
-            arrays = dict((f"{i}.T", p.T) if np.isfortran(p) else (str(i), p) for i, p in enumerate(parts))
-            write_fits(
-                f"{FEATURES}/{self.table}/{key}.cell", [replace(made.about, arrays=arrays)], made.inputs
-            )
-            _spend(made.size, self.megabytes)
+    def _save(self, key: str, features: Features) -> None:
+        has_room = features.size <= min(self.megabytes * 1e6, MOST_STORED_BYTES)
+        if has_room and _can_be_stored(features) and _is_quicker_to_load(features):
+            fit = replace(features.about, arrays=_as_arrays(features))
+            write_fits(self._path(key), [fit], features.inputs)
+            _TRIMMER.note_written(features.size, self.megabytes)
 
-    def _handed(self, features: Features) -> Features:
-        """Only a search asks twice for the same rows. Without one, a large table is spared its copies."""
+    def _handed_out(self, features: Features) -> Features:
+        """The features for a step to use. Only a search asks twice for the same rows, and needs copies."""
         return features.copied() if self.pipeline.inner else features
 
-    def _hold(self, key: str, made: Features) -> None:
+    def _bytes_in_memory(self) -> int:
+        return sum(features.size for features in self._in_memory.values())
+
+    def _keep_in_memory(self, key: str, features: Features) -> None:
         if not self.pipeline.inner:
             return
-        self._held[key] = made
-        while (
-            len(self._held) > 1 and sum(features.size for features in self._held.values()) > MOST_HELD_BYTES
-        ):
-            del self._held[next(iter(self._held))]
+        self._in_memory[key] = features
+        while len(self._in_memory) > 1 and self._bytes_in_memory() > MOST_HELD_BYTES:
+            oldest = next(iter(self._in_memory))
+            del self._in_memory[oldest]
 
-    def get(self, steps: list[Step], train: Rows, y: Any, held: list[Rows], rows_key: str) -> Features:
-        """The rows after all `steps` but the last."""
-        pipeline, names = self.pipeline, step_names(steps)
+    def _look_up(self, key: str, y: np.ndarray | None) -> Features | None:
+        features = self._in_memory.pop(key, None)
+        if features is None:
+            features = self._load(key, y)
+        if features is not None:
+            self._keep_in_memory(key, features)
+        return features
+
+    def get(
+        self, steps: list[Step], train: Rows, y: np.ndarray | None, held: list[Rows], rows_key: str
+    ) -> Features:
+        """The rows after all `steps` but the last. It goes on from the latest step whose result is kept."""
+        pipeline = self.pipeline
         keys = [
-            digest([rows_key, steps[: i + 1], pipeline.seed, code, pipeline.inputs])
-            for i, code in enumerate(pipeline.step_code)
+            digest([rows_key, steps[: position + 1], pipeline.seed, code, pipeline.inputs])
+            for position, code in enumerate(pipeline.step_code)
         ]
-        found, done = Features(train.X, y, [rows.X for rows in held]), 0
-        for position, key in reversed(list(enumerate(keys, start=1))):
-            if known := self._held.pop(key, None) or self._load(key, y):
-                self._hold(key, known)
-                found, done = known, position
+        features = Features(train.X, y, [rows.X for rows in held])
+        n_done = 0
+        for position in reversed(range(len(keys))):
+            if kept := self._look_up(keys[position], y):
+                features = kept
+                n_done = position + 1
                 break
-        observer().also(found.inputs)
-        for position in range(done, len(keys)):
-            self.start_clean(found)
-            found = _after(names[position], steps[position], pipeline, self._handed(found))
-            self._hold(keys[position], found)
-            self._save(keys[position], found)
-        return self._handed(found)
+        observer().also(features.inputs)
+        names = step_names(steps)
+        for position in range(n_done, len(keys)):
+            self.start_clean(features)
+            features = _after_step(names[position], steps[position], pipeline, self._handed_out(features))
+            self._keep_in_memory(keys[position], features)
+            self._save(keys[position], features)
+        return self._handed_out(features)
 
 
-_unchecked = [float("inf")]
+class _Trimmer:
+    """Listing the folder costs time, so a process trims it at first and after each twentieth of the limit."""
+
+    def __init__(self) -> None:
+        self._bytes_since_trim = math.inf
+
+    def note_written(self, size: int, megabytes: int) -> None:
+        self._bytes_since_trim += size
+        if self._bytes_since_trim > megabytes * 1e6 / 20:
+            self._bytes_since_trim = 0
+            trim(megabytes)
 
 
-def _spend(size: int, megabytes: int) -> None:
-    """Listing the folder costs time, so a process does it after each twentieth of the limit."""
-    _unchecked[0] += size
-    if _unchecked[0] > megabytes * 1e6 / 20:
-        _unchecked[0] = 0
-        trim(megabytes)
+_TRIMMER = _Trimmer()
 
 
 def trim(megabytes: int) -> None:
     """Drop the features that were used longest ago, until the rest fit."""
-    files = []
+    statuses = {}
     for path in FEATURES.glob("*/*.cell"):
         with suppress(FileNotFoundError):
-            files.append((path.stat(), path))
+            statuses[path] = path.stat()
+    latest_first = sorted(statuses, key=lambda path: statuses[path].st_mtime_ns, reverse=True)
     room = megabytes * 1e6
-    for status, path in sorted(files, key=lambda file: -file[0].st_mtime_ns):
-        room -= status.st_size
+    for path in latest_first:
+        room -= statuses[path].st_size
         if room < 0:
             path.unlink(missing_ok=True)

@@ -8,177 +8,246 @@ import subprocess
 import sys
 import tempfile
 import time
-from dataclasses import replace
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy import sparse
 
 from foldwise.errors import CodeChanged, FoldwiseError, unknown
 from foldwise.fitting.boosters import categorical_columns
 from foldwise.fitting.instances import OFFERS
 from foldwise.fitting.local_code import observer
-from foldwise.plan.model import Elsewhere, Step
+from foldwise.plan.model import METHOD_STEP, Elsewhere, Step
 from foldwise.plan.values import shown
 from foldwise.problems.contract import Abilities, Target
 from foldwise.problems.parts import Problem
+from foldwise.protocols import Matrix
 from foldwise.store import environments
 from foldwise.store.cells import Fit
 
-PLACES = ("train", "test", "predictions", "weights", "seed", "threads")
+COMMAND_NAME = "the command"  # what messages call a method that has no class
+FILE_PLACES = ("train", "test", "predictions", "weights")
+PLACES = (*FILE_PLACES, "seed", "threads")
 _PLACE = re.compile(r"\{([\w.]+)\}")
-_THREADS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+_THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+_MOST_ERROR_LENGTH = 400
 
 
-def _frame(X: Any) -> pd.DataFrame:
+@dataclass(frozen=True)
+class _Training:
+    """The arguments of a `fit`."""
+
+    X: Matrix
+    y: np.ndarray | None
+    options: dict[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class _Account:
+    """What the other process reported. `answers` are by the name of the call that would give them."""
+
+    answers: dict[str, Any]
+    fit_time: float
+    predict_time: float = math.nan
+    parameters: dict[str, str] = field(default_factory=dict)
+    fitted: dict[str, Any] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+
+
+def _frame(X: Matrix) -> pd.DataFrame:
     if isinstance(X, pd.DataFrame):
         return X
-    return pd.DataFrame(X.toarray() if sparse.issparse(X) else X).rename(columns=lambda i: f"x{i + 1}")
+    dense = cast(sparse.csr_matrix, X).toarray() if sparse.issparse(X) else X
+    return pd.DataFrame(dense).rename(columns=lambda position: f"x{position + 1}")
 
 
-def _plain(X: Any) -> dict[str, Any]:
+def _plain_table(X: Matrix) -> dict[str, Any]:
+    """The rows as plain Python values, for guest.py."""
     frame = _frame(X)
     return {
-        "columns": list(X.columns) if X is frame else None,
-        "levels": {name: frame[name].cat.categories.tolist() for name in categorical_columns(frame)},
+        "columns": list(X.columns) if isinstance(X, pd.DataFrame) else None,
+        "categories": {name: frame[name].cat.categories.tolist() for name in categorical_columns(frame)},
         "rows": frame.to_numpy().tolist(),
     }
 
 
+def _write_csv(path: str, X: Matrix, y: np.ndarray | None = None) -> None:
+    frame = _frame(X).rename(columns={"target": "target_"})
+    if y is not None:
+        frame = frame.assign(target=np.asarray(y))
+    frame.to_csv(path, index=False)
+
+
 def _run(words: list[str], environment: str | None, threads: int) -> None:
-    """With no shell, so that a name or a path is only ever one word."""
-    variables = environments.variables(environment) | dict.fromkeys(_THREADS, str(threads))
+    """Run a program to its end. There is no shell, so that a name or a path is only ever one word."""
+    variables = environments.variables(environment) | dict.fromkeys(_THREAD_VARIABLES, str(threads))
     try:
-        done = subprocess.run(words, env=variables, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE)
+        process = subprocess.run(words, env=variables, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE)
     except OSError as error:
         raise FoldwiseError(f"{words[0]} cannot be started: {error.strerror}.") from None
-    sys.stderr.write(told := done.stderr.decode(errors="replace"))
-    if done.returncode:
-        raise FoldwiseError(
-            f"{Path(words[0]).name} ended with status {done.returncode}: {' '.join(told.split())[-400:]}"
-        )
+    errors = process.stderr.decode(errors="replace")
+    sys.stderr.write(errors)
+    if process.returncode:
+        last_words = " ".join(errors.split())[-_MOST_ERROR_LENGTH:]
+        raise FoldwiseError(f"{Path(words[0]).name} ended with status {process.returncode}: {last_words}")
+
+
+def _note_inputs(modified_by_name: dict[str, int | None]) -> None:
+    """Count the files that the guest read, which must still be as it found them."""
+    for name, modified_then in modified_by_name.items():
+        observer().note(name)
+        modified_now = Path(name).stat().st_mtime_ns if Path(name).exists() else None
+        if modified_now != modified_then:
+            raise CodeChanged(f"{name} changed while a cell was using it. Run again.")
 
 
 def _ask_guest(environment: str, question: dict[str, Any], threads: int) -> dict[str, Any]:
+    """Run guest.py in the environment, and return its reply. An error in it is raised as the user's."""
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "question").write_bytes(pickle.dumps(question, protocol=4))
         python = environments.python_of(environment)
         with observer().paused():  # the environment stands for itself by its versions
             _run([str(python), str(Path(__file__).with_name("guest.py")), folder], environment, threads)
-        if not Path(folder, "answer").exists():
+        if not Path(folder, "reply").exists():
             raise FoldwiseError("its process ended without an answer.")
-        answer = pickle.loads(Path(folder, "answer").read_bytes())
-    for name, modified in answer["inputs"].items():
-        observer().note(name)
-        if modified != (Path(name).stat().st_mtime_ns if Path(name).exists() else None):
-            raise CodeChanged(f"{name} changed while a cell was using it. Run again.")
-    if "unknown" in answer:
-        raise FoldwiseError(f"{answer['unknown'][0]}: {unknown(*answer['unknown'][1:])}")
-    if "error" in answer:
-        raise FoldwiseError(f"in {environment}: {answer['error']}")
-    return answer
+        reply = pickle.loads(Path(folder, "reply").read_bytes())
+    _note_inputs(reply["inputs"])
+    if "unknown" in reply:
+        place, kind, name, known = reply["unknown"]
+        raise FoldwiseError(f"{place}: {unknown(kind, name, known)}")
+    if "error" in reply:
+        raise FoldwiseError(f"in {environment}: {reply['error']}")
+    return reply
+
+
+def _command_abilities(command: str, parameters: Collection[str]) -> Abilities:
+    """A command is taken to offer everything, since only running it can tell."""
+    named = set(_PLACE.findall(command))
+    if unused := set(parameters) - named:
+        raise FoldwiseError(f"the command has no {{{min(unused)}}}, so that parameter would do nothing.")
+    if strays := named - {*PLACES, *parameters}:
+        raise FoldwiseError(unknown("placeholder", min(strays), [*PLACES, *parameters]))
+    offers = set(OFFERS) - {"predict_candidates"}
+    if "weights" in named:
+        offers.add("sample_weight")
+    return Abilities(COMMAND_NAME, None, frozenset(offers))
 
 
 def abilities_of(where: Elsewhere, step: Step, seed: int) -> Abilities:
-    """Only running a command can tell what it offers."""
+    """What a method that runs elsewhere offers. One whose versions cannot be read is refused."""
     environments.versions(where.input_name)
-    if not where.command:
-        name, kind, offers = _ask_guest(str(where.environment), {"step": step, "seed": seed}, 1)["abilities"]
-        return Abilities(name, kind, frozenset(offers) - {"predict_candidates"})
-    named = set(_PLACE.findall(where.command))
-    if unused := sorted(step["params"].keys() - named):
-        raise FoldwiseError(f"the command has no {{{unused[0]}}}, so that parameter would do nothing.")
-    if strays := sorted(named - {*PLACES, *step["params"]}):
-        raise FoldwiseError(unknown("placeholder", strays[0], [*PLACES, *step["params"]]))
-    offers = set(OFFERS) - {"predict_candidates"} | ({"sample_weight"} if "weights" in named else set())
-    return Abilities("the command", None, frozenset(offers))
+    if where.command:
+        return _command_abilities(where.command, step["params"])
+    reply = _ask_guest(str(where.environment), {"step": step, "seed": seed}, threads=1)
+    name, kind, offers = reply["abilities"]
+    return Abilities(name, kind, frozenset(offers) - {"predict_candidates"})
 
 
 class Foreign:
-    """`fit` only keeps the rows: the other process fits and predicts in one go."""
+    """Stands in for a method that runs elsewhere.
+
+    `fit` only keeps the rows: the other process fits and predicts in one go. After `predict`, it also has
+    each further call that the other process answered.
+    """
 
     def __init__(
         self, where: Elsewhere, step: Step, seed: int, threads: int, problem: Problem, target: Target
     ) -> None:
-        self.where, self.step, self.seed, self.threads = where, step, seed, threads
-        self.problem, self.target = problem, target
-        self._told: dict[str, Any] = {}
-        self._versions = where.input_name
+        self._where = where
+        self._step = step
+        self._seed = seed
+        self._threads = threads
+        self._problem = problem
+        self._target = target
 
-    def fit(self, X: Any, y: Any = None, **options: Any) -> None:
-        self._train = X, y, options
+    def fit(self, X: Matrix, y: np.ndarray | None = None, /, **options: np.ndarray) -> None:
+        self._training = _Training(X, y, options)
 
-    def fit_predict(self, X: Any, **options: Any) -> Any:
+    def fit_predict(self, X: Matrix, **options: np.ndarray) -> ArrayLike:
         self.fit(X, **options)
         return self.predict(X)
 
-    def predict(self, X: Any) -> Any:
-        observer().note(self._versions)
-        self._told = self._from_command(X) if self.where.command else self._from_guest(X)
-        for name, values in self._told["answers"].items():
-            if name != "predict":
-                setattr(self, name, values if name == "classes_" else lambda _, known=values: known)
-        return self._told["answers"]["predict"]
+    def predict(self, X: Matrix) -> ArrayLike:
+        observer().note(self._where.input_name)
+        if self._where.command:
+            self._account = self._from_command(self._where.command, X)
+        else:
+            self._account = self._from_guest(X)
+        answers = self._account.answers
+        if "classes_" in answers:
+            self.classes_ = answers["classes_"]
+        if "decision_function" in answers:
+            self.decision_function = lambda X: answers["decision_function"]
+        if "predict_proba" in answers:
+            self.predict_proba = lambda X: answers["predict_proba"]
+        return answers["predict"]
 
-    def _from_guest(self, test: Any) -> dict[str, Any]:
-        X, y, options = self._train
+    def _from_guest(self, test: Matrix) -> _Account:
+        training = self._training
         question = {
-            "step": self.step,
-            "seed": self.seed,
-            "train": _plain(X),
-            "test": _plain(test),
-            "y": None if y is None else np.asarray(y).tolist(),
-            "options": {name: values.tolist() for name, values in options.items()},
-            "in_sample": test is X,
+            "step": self._step,
+            "seed": self._seed,
+            "train": _plain_table(training.X),
+            "test": _plain_table(test),
+            "y": None if training.y is None else np.asarray(training.y).tolist(),
+            "options": {name: values.tolist() for name, values in training.options.items()},
+            "in_sample": test is training.X,
         }
-        return _ask_guest(str(self.where.environment), question, self.threads)
+        reply = _ask_guest(str(self._where.environment), question, self._threads)
+        return _Account(
+            answers=reply["answers"],
+            fit_time=reply["fit_time"],
+            predict_time=reply["predict_time"],
+            parameters=reply["parameters"],
+            fitted=reply["fitted"],
+            warnings=reply["warnings"],
+        )
 
-    def _from_command(self, test: Any) -> dict[str, Any]:
-        X, y, options = self._train
+    def _from_command(self, command: str, test: Matrix) -> _Account:
+        training = self._training
+        train = _frame(training.X)
+        weights = training.options.get("sample_weight", np.ones(len(train)))
         with tempfile.TemporaryDirectory() as folder:
-            files = {name: f"{folder}/{name}.csv" for name in PLACES[:4]}
-            train = _frame(X).rename(columns={"target": "target_"})
-            (train if y is None else train.assign(target=np.asarray(y))).to_csv(files["train"], index=False)
-            _frame(test).rename(columns={"target": "target_"}).to_csv(files["test"], index=False)
-            pd.DataFrame({"weight": options.get("sample_weight", np.ones(len(train)))}).to_csv(
-                files["weights"], index=False
-            )
-            places = {name: shown(value) for name, value in self.step["params"].items()}
-            places |= files | {"seed": str(self.seed), "threads": str(self.threads)}
-            words = [
-                _PLACE.sub(lambda m: places[m[1]], word) for word in shlex.split(str(self.where.command))
-            ]
+            files = {name: f"{folder}/{name}.csv" for name in FILE_PLACES}
+            _write_csv(files["train"], train, training.y)
+            _write_csv(files["test"], test)
+            _write_csv(files["weights"], pd.DataFrame({"weight": weights}))
+            places = {name: shown(value) for name, value in self._step["params"].items()}
+            places |= files | {"seed": str(self._seed), "threads": str(self._threads)}
+            words = [_PLACE.sub(lambda match: places[match[1]], word) for word in shlex.split(command)]
             started = time.perf_counter()
-            _run(words, self.where.environment, self.threads)
-            return {
-                "times": (time.perf_counter() - started, math.nan),
-                "answers": self._read(files["predictions"]),
-            }
+            _run(words, self._where.environment, self._threads)
+            seconds = time.perf_counter() - started
+            return _Account(self._read_answers(files["predictions"]), fit_time=seconds)
 
-    def _read(self, path: str) -> dict[str, Any]:
+    def _read_answers(self, path: str) -> dict[str, Any]:
         try:
             table = pd.read_csv(path, dtype=str, keep_default_na=False).rename(columns=str.strip)
-            table = table.rename(columns={table.columns[0]: "prediction"}) if table.shape[1] == 1 else table
+            if len(table.columns) == 1:
+                table.columns = ["prediction"]
             if "prediction" not in table:
                 raise FoldwiseError(unknown("column", "prediction", table.columns))
-            return self.problem.response.from_table(table, self.target)
+            return self._problem.response.from_table(table, self._target)
         except FileNotFoundError:
             raise FoldwiseError("the command wrote nothing to {predictions}.") from None
         except ValueError as error:
             raise FoldwiseError(f"the command's {{predictions}}: {error}") from None
 
-    def completed(self, fit: Fit, features: Fit) -> Fit:
-        """With the other process's own account, in place of the time that we waited for it."""
-        told = self._told
+    def completed(self, fit: Fit, preprocessing: Fit) -> Fit:
+        """The fit with the other process's own account, in place of the time that we waited for it."""
+        account = self._account
+        parameters = {f"{METHOD_STEP}.{name}": value for name, value in account.parameters.items()}
         return replace(
             fit,
-            fit_time=features.fit_time + told["times"][0],
-            predict_time=features.predict_time + told["times"][1],
-            parameters=fit.parameters
-            | {f"method.{name}": value for name, value in told.get("parameters", {}).items()},
-            fitted=fit.fitted | told.get("fitted", {}),
-            warnings=fit.warnings + told.get("warnings", []),
-            versions=environments.versions(self._versions),
+            fit_time=preprocessing.fit_time + account.fit_time,
+            predict_time=preprocessing.predict_time + account.predict_time,
+            parameters=fit.parameters | parameters,
+            fitted=fit.fitted | account.fitted,
+            warnings=fit.warnings + account.warnings,
+            versions=environments.versions(self._where.input_name),
         )

@@ -27,14 +27,18 @@ _STORE = (
 
 
 class _Digesting(Observer):
+    """Records each input by its digest, and refuses a module that is not as it was planned."""
+
     def __init__(self) -> None:
         self.seen: Inputs = {}
         self.libraries: set[str] = set()
         super().__init__([str(Path(__file__).parents[1]), *map(str, _STORE)])
 
     def is_local(self, module: str, path: str) -> bool:
-        planned = module in self.planned and not module.startswith("foldwise.")
-        return planned or (super().is_local(module, path) and module.partition(".")[0] not in self.libraries)
+        if module in self.planned and not module.startswith("foldwise."):
+            return True
+        is_library = module.partition(".")[0] in self.libraries
+        return not is_library and super().is_local(module, path)
 
     def on_load(self, module: str, source: bytes) -> None:
         with suppress(SyntaxError):  # the import itself says more
@@ -45,7 +49,8 @@ class _Digesting(Observer):
         self.seen[name] = input_digest(name)
         if self.loaded:
             # Numba's cache sees edits only to a function's own file, so each state of the inputs has one.
-            os.environ["NUMBA_CACHE_DIR"] = folder = str(files.COMPILED.absolute() / files.digest(self.seen))
+            folder = str(files.COMPILED.absolute() / files.digest(self.seen))
+            os.environ["NUMBA_CACHE_DIR"] = folder
             if numba := sys.modules.get("numba"):
                 numba.config.CACHE_DIR = folder
         return self.seen[name]
@@ -53,6 +58,7 @@ class _Digesting(Observer):
 
 @cache
 def observer() -> _Digesting:
+    """The one observer of this process."""
     use_working_folder()
     return _Digesting()
 
@@ -71,15 +77,16 @@ def pin(code: Code) -> None:
 
 def preload(code: Code) -> None:
     """Import all but the user's own modules, so that a forked process need not."""
-    if len(code.modules) > len(code.local):
+    our_modules = [name for name in code.modules if name not in code.local]
+    if our_modules:
         _drop_outdated_kernels()
-    for name in (*code.imports, *(name for name in code.modules if name not in code.local)):
+    for name in [*code.imports, *our_modules]:
         _import_nearest(name)
 
 
 @cache
 def _drop_outdated_kernels() -> None:
-    """Our own kernels inline code from other files too. This matters only where foldwise itself is edited."""
+    """Drop Numba's cache of our kernels after an edit to foldwise: they inline code from other files too."""
     estimators = Path(__file__).parents[1] / "estimators"
     edited = max(path.stat().st_mtime for path in estimators.rglob("*.py"))
     for index in estimators.rglob("*.nbi"):
@@ -90,7 +97,7 @@ def _drop_outdated_kernels() -> None:
 
 @cache
 def _import_nearest(name: str) -> None:
-    """`name` may be that of a class. If it cannot be imported, the check says so."""
+    """Import a module, or the module of a class. If it cannot be imported, the check says so."""
     for candidate in (name.rpartition(".")[0], name):
         with suppress(Exception), files.staying_here():
             import_module(candidate)
@@ -98,7 +105,7 @@ def _import_nearest(name: str) -> None:
 
 @contextmanager
 def observed(declared: list[str]) -> Iterator[Inputs]:
-    """Around a user's code. Gives the inputs that were `declared` and that were seen, once the block ends."""
+    """Watch a user's code. Gives the inputs that were `declared` and that were seen, once the block ends."""
     with files.staying_here(), observer().watching() as inputs:
         for name in declared:
             observer().note(name)

@@ -9,11 +9,13 @@ import sysconfig
 from contextlib import contextmanager, suppress
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
+from types import CodeType
 from typing import Any, Iterator  # noqa: UP035 - for Python 3.8
 
 _SYSTEM = ("/proc", "/sys", "/dev", "/etc", "/run", "/usr/lib", "/usr/share/zoneinfo", "/lib")
 _NOT_LOCAL = ("/__pycache__/", "/.cache/", "/joblib/", "/site-packages/", "/dist-packages/")
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT
+_NO_PATH = (TypeError, ValueError, OSError)  # raised for a file descriptor, or no path at all
 
 
 def _installed() -> list[str]:
@@ -22,7 +24,7 @@ def _installed() -> list[str]:
 
 
 class Observer:
-    """One for a process, since an audit hook cannot be removed.
+    """Notes the inputs of the blocks that it watches. A process has one: an audit hook cannot be removed.
 
     `ignored` are folders that hold no inputs, beside those of installed libraries and of the system.
     """
@@ -34,29 +36,31 @@ class Observer:
         self.planned: dict[str, str] = {}
         self._read: dict[str, Any] | None = None
         self._written: set[str] = set()
-        self._compiled: dict[tuple[str, bytes], Any] = {}
+        self._compiled: dict[tuple[str, bytes], CodeType] = {}
         sys.addaudithook(self._heard)
         self._load_from_source()
 
     def _settle(self) -> None:
         self.root = Path.cwd()
-        folders = (f"{self.root / folder}/" for folder in self._folders)
+        folders = [f"{self.root / folder}/" for folder in self._folders]
+        # A folder that holds the working folder cannot be ignored.
         self.ignored = tuple(folder for folder in folders if not f"{self.root}/".startswith(folder))
 
     def _load_from_source(self) -> None:
-        """Cached bytecode could be from an edit in the same second, so local modules go without."""
+        """Load local modules without cached bytecode, which could be from an edit in the same second."""
         usual = SourceFileLoader.get_code
 
-        def get_code(loader: SourceFileLoader, name: str) -> Any:
+        def get_code(loader: SourceFileLoader, name: str) -> CodeType | None:
             if not self.is_local(name, loader.path):
                 if name in self.planned:
                     self.on_load(name, Path(loader.path).read_bytes())
                 return usual(loader, name)
             self.loaded[name] = loader.path
-            key = loader.path, Path(loader.path).read_bytes()
-            self.on_load(name, key[1])
+            source = Path(loader.path).read_bytes()
+            self.on_load(name, source)
+            key = (loader.path, source)
             if key not in self._compiled:
-                self._compiled[key] = compile(key[1], loader.path, "exec", dont_inherit=True)
+                self._compiled[key] = compile(source, loader.path, "exec", dont_inherit=True)
             return self._compiled[key]
 
         SourceFileLoader.get_code = get_code  # type: ignore[method-assign,assignment]
@@ -74,18 +78,24 @@ class Observer:
         """The name under which a path is an input; None if it is none."""
         given = os.fsdecode(path)
         whole = os.path.abspath(given)  # noqa: PTH100 - it must not follow links
-        inside = whole.startswith(f"{self.root}/")
-        foreign = any(part in f"{whole[len(str(self.root)) * inside :]}/" for part in _NOT_LOCAL)
-        # The working folder's own listing changes with every run.
-        if foreign or whole == str(self.root) or f"{whole}/".startswith(self.ignored):
+        is_inside = whole.startswith(f"{self.root}/")
+        # The working folder itself may lie under any name.
+        telling_part = whole[len(str(self.root)) :] if is_inside else whole
+        if any(part in f"{telling_part}/" for part in _NOT_LOCAL) or f"{whole}/".startswith(self.ignored):
             return None
-        return os.path.relpath(whole, self.root) if inside or not Path(given).is_absolute() else whole
+        if whole == str(self.root):  # its listing changes with every run
+            return None
+        if is_inside or not Path(given).is_absolute():
+            return os.path.relpath(whole, self.root)
+        return whole
 
     def note(self, name: str) -> None:
+        """Count this name among the inputs of the block that is being watched, if any."""
         read = self._read
         if read is None or name in read:
             return
-        here, self._read = Path.cwd(), None  # taking a digest opens the file too
+        here = Path.cwd()
+        self._read = None  # taking a digest opens the file too
         try:
             os.chdir(self.root)
             read[name] = self.identify(name)
@@ -94,43 +104,66 @@ class Observer:
             self._read = read
 
     def _heard(self, event: str, arguments: tuple[Any, ...]) -> None:
+        """The audit hook. Python's table of audit events gives the arguments of each."""
         if self._read is None:
             return
         if event == "open":
-            self._touched(arguments[0], bool(arguments[2] & _WRITING))
+            path, _, flags = arguments
+            if flags & _WRITING:
+                self._wrote(path)
+            else:
+                self._read_file(path)
         elif event in ("sqlite3.connect", "ctypes.dlopen"):
-            self._touched(arguments[0], False, must_exist=True)
-        elif event == "import":  # only an extension module comes with its file
-            self._touched(arguments[1], False)
+            self._read_file(arguments[0], must_exist=True)
+        elif event == "import":
+            extension_file = arguments[1]  # None for any other kind of module
+            self._read_file(extension_file)
         elif event == "subprocess.Popen":
-            for word in arguments[1] if isinstance(arguments[1], (list, tuple)) else ():
-                self._touched(word, False, must_exist=True)
+            words = arguments[1]
+            if isinstance(words, (list, tuple)):
+                for word in words:
+                    self._read_file(word, must_exist=True)
         elif event == "os.rename":
-            self._touched(arguments[1], True)
-        elif event in ("os.remove", "os.mkdir", "tempfile.mkdtemp", "tempfile.mkstemp"):
-            self._touched(arguments[0], True, whole_folder=event == "tempfile.mkdtemp")
+            destination = arguments[1]
+            self._wrote(destination)
+        elif event in ("os.remove", "os.mkdir", "tempfile.mkstemp"):
+            self._wrote(arguments[0])
+        elif event == "tempfile.mkdtemp":
+            self._wrote(arguments[0], whole_folder=True)
         elif event in ("os.listdir", "os.scandir") and not self._searches_for_modules():
-            self._touched(arguments[0] or ".", False, suffix="/")
+            self._listed(arguments[0] or ".")
 
     @staticmethod
     def _searches_for_modules() -> bool:
-        caller: Any = sys._getframe(2)
+        caller = sys._getframe(2)
         return caller.f_globals.get("__name__", "").startswith(("importlib", "_frozen_importlib", "pkg"))
 
-    def _touched(
-        self, path: Any, writes: bool, must_exist: bool = False, whole_folder: bool = False, suffix: str = ""
-    ) -> None:
-        with suppress(TypeError, ValueError, OSError):  # a file descriptor, or no path at all
+    def _wrote(self, path: Any, whole_folder: bool = False) -> None:
+        with suppress(*_NO_PATH):
             name = self.name_of(path)
-            if name is None or (must_exist and not Path(os.fsdecode(path)).is_file()):
+            if name is not None:
+                self._written.add(f"{name}/" if whole_folder else name)
+
+    def _read_file(self, path: Any, must_exist: bool = False) -> None:
+        with suppress(*_NO_PATH):
+            name = self.name_of(path)
+            if name is None or self._is_own(name):
                 return
-            if writes:
-                self._written.add(name + "/" * whole_folder)
-            elif (suffix or not Path(os.fsdecode(path)).is_dir()) and not self._is_own(name + suffix):
-                self.note(name + suffix)
+            file = Path(os.fsdecode(path))
+            counts = file.is_file() if must_exist else not file.is_dir()
+            if counts:
+                self.note(name)
+
+    def _listed(self, folder: Any) -> None:
+        with suppress(*_NO_PATH):
+            name = self.name_of(folder)
+            if name is not None and not self._is_own(f"{name}/"):
+                self.note(f"{name}/")
 
     def _is_own(self, name: str) -> bool:
-        return name in self._written or name.startswith(tuple(w for w in self._written if w.endswith("/")))
+        """Whether the watched code wrote this itself, or made the temporary folder that it is in."""
+        own_folders = tuple(written for written in self._written if written.endswith("/"))
+        return name in self._written or name.startswith(own_folders)
 
     @contextmanager
     def watching(self) -> Iterator[dict[str, Any]]:
@@ -143,8 +176,9 @@ class Observer:
         try:
             yield read
         finally:
-            for name in [name for name in read if self._is_own(name)]:
-                del read[name]
+            for name in list(read):
+                if self._is_own(name):
+                    del read[name]
             self._read = outer
             self.also(read)
             if outer is None:
@@ -152,7 +186,9 @@ class Observer:
 
     @contextmanager
     def paused(self) -> Iterator[None]:
-        read, self._read = self._read, None
+        """Note nothing within the block."""
+        read = self._read
+        self._read = None
         try:
             yield
         finally:
@@ -161,10 +197,11 @@ class Observer:
     def also(self, inputs: dict[str, Any]) -> None:
         """Count what an earlier stage recorded, when its result is used."""
         if self._read is not None:
-            self._read.update({**inputs, **self._read})
+            for name, identity in inputs.items():
+                self._read.setdefault(name, identity)
 
     def forget_modules(self) -> None:
-        """The next import runs each local module again, with none of its earlier state."""
+        """Make the next import run each local module again, with none of its earlier state."""
         for name in self.loaded:
             module = sys.modules.pop(name, None)
             parent, _, child = name.rpartition(".")

@@ -7,17 +7,19 @@ from functools import cached_property
 import numpy as np
 
 from foldwise.files import digest
+from foldwise.fitting.build import MOST_WARNING_LENGTH
 from foldwise.fitting.candidates import Values, explore
-from foldwise.fitting.choices import best_threshold, ensemble_counts
+from foldwise.fitting.choices import Judge, best_threshold, ensemble_counts
 from foldwise.fitting.failures import SearchFailed
-from foldwise.fitting.standardised import RowFeatures, standardised
+from foldwise.fitting.standardised import standardised
 from foldwise.fitting.trainer import Part
 from foldwise.fitting.trials import TrialStore
+from foldwise.plan.model import Search
 from foldwise.plan.values import for_table, shown
 from foldwise.problems.contract import Predictions, Rows, concatenated
-from foldwise.problems.scoring import Scorecard
 from foldwise.problems.splits import Folds, inner_split
-from foldwise.store.cells import Fit, Trial
+from foldwise.protocols import RowFeatures
+from foldwise.store.cells import Failure, Fit, Trial
 
 ALIKE = "Every candidate of the search predicted the same. Does the method use the parameters of its space?"
 
@@ -32,182 +34,239 @@ class Tried:
     scores: list[float]
 
     @property
+    def failure(self) -> Failure | None:
+        return self.fits[0].failure
+
+    @property
     def fit_time(self) -> float:
+        """The seconds that it took to fit and to predict, on all inner folds."""
         return float(np.nansum([[fit.fit_time, fit.predict_time] for fit in self.fits]))
+
+    @property
+    def table_values(self) -> dict[str, str | int | float]:
+        return {key: for_table(value) for key, value in self.values.items()}
+
+    def answers_as_bytes(self) -> bytes:
+        arrays: list[np.ndarray] = []
+        for fit in self.fits:
+            arrays += fit.arrays.values()
+        return b"".join(array.tobytes() for array in arrays)
+
+
+@dataclass(frozen=True)
+class Choice:
+    """The trials that answer for new rows, with their weights by position. One alone, unless an ensemble."""
+
+    weights: dict[int, float]
+    is_ensemble: bool
+
+    @classmethod
+    def of_trial(cls, trial: int) -> "Choice":
+        return cls({trial: 1.0}, is_ensemble=False)
 
 
 class Chooser:
-    """All that is chosen for one set of training rows. It never holds a test row."""
+    """All that is chosen for one set of training rows, which `key` names. It never holds a test row."""
 
     def __init__(self, store: TrialStore, train: Rows, key: str) -> None:
-        self.store, self.train, self.key = store, train, key
-        self.trainer, self.pipeline, self.problem = (
-            store.trainer,
-            store.trainer.pipeline,
-            store.trainer.problem,
-        )
-        self.objective = self.pipeline.objectives[0]
-        self.sign = 1 if self.objective.metric.direction == "higher" else -1
-        self._features = standardised(train)
+        self.store = store
+        self.trainer = store.trainer
+        self.pipeline = store.trainer.pipeline
+        self.problem = store.trainer.problem
+        self.judge = Judge(self.problem, self.pipeline.objectives[0])
         self.tried: list[Tried] = []
+        self._target = train.target
+        self._features = standardised(train)
+        self._parts = self._inner_parts(train, key)
         if self.pipeline.search:
             explore(self.pipeline.search, self.pipeline.seed, self._attempt)
         else:
             self._attempt({})
 
-    @cached_property
-    def _parts(self) -> list[Part]:
+    def _inner_parts(self, train: Rows, key: str) -> list[Part]:
         assert self.pipeline.inner
-        split, parts = inner_split(self.pipeline.inner, self.trainer.outer), []
-        for fitted, tested in Folds(self.train, split, self.problem, self.pipeline.seed):
-            key = digest([self.key, len(fitted), tested.tolist()])
-            parts.append(Part(self.train.take(fitted), self.train.take(tested), tested, key))
+        split = inner_split(self.pipeline.inner, self.trainer.outer)
+        parts = []
+        for fitted, tested in Folds(train, split, self.problem, self.pipeline.seed):
+            part_key = digest([key, len(fitted), tested.tolist()])
+            parts.append(Part(train.take(fitted), train.take(tested), tested, part_key))
         return parts
 
     def _attempt(self, values: Values) -> float:
+        """Try a candidate. Returns its mean score, signed so that higher is better, or NaN."""
         fits = self.store.fits(values, self._parts)
+        if fits[0].failure:
+            self.tried.append(Tried(values, fits, predictions=[], scores=[math.nan] * len(self._parts)))
+            return math.nan
         predictions = [
-            Predictions(self.train.target, self.trainer.known(part) | fit.arrays, features=self._features)
-            for part, fit in zip(self._parts, fits, strict=False)
-            if not fit.failure
+            Predictions(self._target, self.trainer.known(part) | fit.arrays, features=self._features)
+            for part, fit in zip(self._parts, fits, strict=True)
         ]
-        scores = [
-            Scorecard(self.problem, p).score(self.objective.name, self.objective.metric) for p in predictions
-        ]
-        self.tried.append(Tried(values, fits, predictions, scores or [math.nan] * len(self._parts)))
+        scores = [self.judge.score(of_fold) for of_fold in predictions]
+        self.tried.append(Tried(values, fits, predictions, scores))
         defined = [score for score in scores if not math.isnan(score)]
-        return self.sign * sum(defined) / len(defined) if defined else math.nan
+        if not defined:
+            return math.nan
+        return self.judge.sign * sum(defined) / len(defined)
 
     @cached_property
     def means(self) -> np.ndarray:
-        """Over the inner folds on which the metric is defined."""
+        """Each trial's mean score, over the inner folds on which the metric is defined."""
         scores = np.array([tried.scores for tried in self.tried])
-        defined = ~np.isnan(scores).all(axis=0)
-        return scores[:, defined].mean(axis=1) if defined.any() else np.full(len(scores), math.nan)
+        is_defined = ~np.isnan(scores).all(axis=0)
+        if not is_defined.any():
+            return np.full(len(scores), math.nan)
+        return scores[:, is_defined].mean(axis=1)
 
     @cached_property
-    def merits(self) -> np.ndarray:
-        # Rounded by digits, not decimals: errors may be in any unit.
-        return np.array(
-            [-math.inf if math.isnan(mean) else float(f"{self.sign * mean:.10g}") for mean in self.means]
-        )
+    def _merits(self) -> np.ndarray:
+        return np.array([self.judge.merit_of_score(mean) for mean in self.means])
+
+    def _require_a_score(self) -> None:
+        first = self.tried[0]
+        if first.failure and all(tried.failure for tried in self.tried):
+            if first.values:
+                how = f"Every trial failed, the first with {shown(first.values)}"
+            else:
+                how = "On an inner fold"
+            raise SearchFailed(f"{how}: {first.failure.message}", first.failure.traceback)
+        if np.isinf(self._merits).all():
+            raise SearchFailed(
+                f"{self.judge.objective.name} is undefined on the inner folds, so nothing can be chosen."
+            )
 
     @cached_property
     def leaders(self) -> list[int]:
         """The trials that were the best so far when they were tried. The last is the winner."""
-        if all(tried.fits[0].failure for tried in self.tried):
-            first, failure = self.tried[0], self.tried[0].fits[0].failure
-            assert failure
-            how = (
-                f"Every trial failed, the first with {shown(first.values)}"
-                if first.values
-                else "On an inner fold"
-            )
-            raise SearchFailed(f"{how}: {failure.message}", failure.traceback)
-        if np.isinf(self.merits).all():
-            raise SearchFailed(
-                f"{self.objective.name} is undefined on the inner folds, so nothing can be chosen."
-            )
-        return np.flatnonzero(
-            self.merits > np.maximum.accumulate(np.r_[-math.inf, self.merits[:-1]])
-        ).tolist()
+        self._require_a_score()
+        leaders = []
+        best = -math.inf
+        for trial, merit in enumerate(self._merits):
+            if merit > best:
+                leaders.append(trial)
+                best = merit
+        return leaders
 
     @property
-    def winner(self) -> dict[int, float]:
-        return {self.leaders[-1]: 1.0}
+    def winner(self) -> Choice:
+        return Choice.of_trial(self.leaders[-1])
+
+    def _validation(self, trial: int) -> Predictions:
+        return concatenated(self.tried[trial].predictions)
 
     @cached_property
-    def ensemble(self) -> dict[int, float]:
-        """Weights by trial."""
-        ranked = [i for i in np.argsort(-self.merits, kind="stable").tolist() if self.merits[i] > -math.inf]
-        counts = ensemble_counts(
-            self.problem, self.objective, [concatenated(self.tried[i].predictions) for i in ranked]
-        )
-        return {i: float(count / counts.sum()) for i, count in zip(ranked, counts, strict=True) if count}
+    def ensemble(self) -> Choice:
+        best_first = np.argsort(-self._merits, kind="stable").tolist()
+        scored = [trial for trial in best_first if self._merits[trial] > -math.inf]
+        counts = ensemble_counts(self.judge, [self._validation(trial) for trial in scored])
+        shares = counts / counts.sum()
+        weights = {trial: float(share) for trial, share in zip(scored, shares, strict=True) if share}
+        return Choice(weights, is_ensemble=True)
 
-    def blend(self, members: list[Predictions], weights: dict[int, float], as_ensemble: bool) -> Predictions:
-        if not as_ensemble:
+    def combined(self, members: list[Predictions], choice: Choice) -> Predictions:
+        """What a choice predicts, from the predictions of its members in the order of its weights."""
+        if not choice.is_ensemble:
             return members[0]
         assert self.problem.blend
-        return self.problem.blend(members, np.array(list(weights.values())))
+        return self.problem.blend(members, np.array(list(choice.weights.values())))
 
-    def threshold(self, weights: dict[int, float], as_ensemble: bool) -> float | None:
+    def threshold(self, choice: Choice) -> float | None:
+        """The best threshold for a choice on the inner folds. None if the pipeline asks for none."""
         if not self.pipeline.threshold:
             return None
-        validation = self.blend(
-            [concatenated(self.tried[i].predictions) for i in weights], weights, as_ensemble
-        )
-        return best_threshold(self.problem, self.pipeline.threshold, validation)
+        validation = self.combined([self._validation(trial) for trial in choice.weights], choice)
+        return best_threshold(Judge(self.problem, self.pipeline.threshold), validation)
 
     def chosen(self) -> dict[str, str | int | float]:
-        best = self.leaders[-1]
-        values = {key: for_table(value) for key, value in self.tried[best].values.items()}
-        return values | ({"tuning_score": float(self.means[best])} if self.pipeline.search else {})
+        """The winner's values and its score on the inner folds, for a table."""
+        winner = self.leaders[-1]
+        values = self.tried[winner].table_values
+        if self.pipeline.search:
+            values["tuning_score"] = float(self.means[winner])
+        return values
 
     def warnings(self) -> list[str]:
-        done = [tried for tried in self.tried if tried.predictions]
-        answers = {b"".join(a.tobytes() for fit in tried.fits for a in fit.arrays.values()) for tried in done}
-        failures = [tried.fits[0].failure for tried in self.tried if tried.fits[0].failure]
-        found = [f"A trial failed, and the search went on: {failures[0].message}"[:500]] if failures else []
-        return found + [ALIKE] * (len({digest(tried.values) for tried in done}) > 1 and len(answers) == 1)
+        """Warnings about the search as a whole."""
+        warnings = []
+        failures = [tried.failure for tried in self.tried if tried.failure]
+        if failures:
+            warning = f"A trial failed, and the search went on: {failures[0].message}"
+            warnings.append(warning[:MOST_WARNING_LENGTH])
+        done = [tried for tried in self.tried if not tried.failure]
+        distinct_candidates = {digest(tried.values) for tried in done}
+        distinct_answers = {tried.answers_as_bytes() for tried in done}
+        if len(distinct_candidates) > 1 and len(distinct_answers) == 1:
+            warnings.append(ALIKE)
+        return warnings
 
 
-def _on_test_rows(chooser: Chooser, part: Part, weights: dict[int, float], as_ensemble: bool = False) -> Fit:
-    members = [chooser.store.fits(chooser.tried[i].values, [part])[0] for i in weights]
-    if failed := next((fit for fit in members if fit.failure), None):
-        return failed
-    answers = chooser.blend(
-        [Predictions(part.train.target, fit.arrays) for fit in members], weights, as_ensemble
-    )
-    tuned = {"ensemble_size": len(members)} if as_ensemble else chooser.chosen()
-    if (threshold := chooser.threshold(weights, as_ensemble)) is not None:
+def _on_test_rows(chooser: Chooser, part: Part, choice: Choice) -> Fit:
+    """Fit a choice's members on all training rows. Its fit time includes that of the whole search."""
+    members: list[Fit] = []
+    for trial in choice.weights:
+        members += chooser.store.fits(chooser.tried[trial].values, [part])
+    for fit in members:
+        if fit.failure:
+            return fit
+    answers = chooser.combined([Predictions(part.train.target, fit.arrays) for fit in members], choice)
+    tuned: dict[str, str | int | float]
+    tuned = {"ensemble_size": len(members)} if choice.is_ensemble else chooser.chosen()
+    threshold = chooser.threshold(choice)
+    if threshold is not None:
         assert chooser.problem.thresholds
-        answers, tuned = chooser.problem.thresholds.cut(answers, threshold), {**tuned, "threshold": threshold}
+        answers = chooser.problem.thresholds.cut(answers, threshold)
+        tuned["threshold"] = threshold
+    warnings = chooser.warnings()
+    for fit in members:
+        warnings += fit.warnings
     return replace(
         members[0],
         arrays=answers.arrays,
         fit_time=sum(tried.fit_time for tried in chooser.tried) + sum(fit.fit_time for fit in members),
         predict_time=sum(fit.predict_time for fit in members),
-        fitted={} if as_ensemble else members[0].fitted,
-        tuned=dict(tuned),
-        warnings=[*chooser.warnings(), *(warning for fit in members for warning in fit.warnings)],
+        fitted={} if choice.is_ensemble else members[0].fitted,
+        tuned=tuned,
+        warnings=warnings,
     )
 
 
 def _test_score(chooser: Chooser, part: Part, trial: int, features: RowFeatures) -> float:
-    fit = _on_test_rows(chooser, part, {trial: 1.0})
-    predictions = Predictions(part.train.target, chooser.trainer.known(part) | fit.arrays, features=features)
-    return (
-        math.nan
-        if fit.failure
-        else Scorecard(chooser.problem, predictions).score(chooser.objective.name, chooser.objective.metric)
-    )
+    fit = _on_test_rows(chooser, part, Choice.of_trial(trial))
+    if fit.failure:
+        return math.nan
+    arrays = chooser.trainer.known(part) | fit.arrays
+    return chooser.judge.score(Predictions(part.train.target, arrays, features=features))
+
+
+def _trials(chooser: Chooser, search: Search, part: Part, features: RowFeatures) -> list[Trial]:
+    """The record of each trial, as a cell keeps it."""
+    # A grid has no order, so only a sampled search has a score for each smaller budget.
+    leaders = chooser.leaders[-1:] if search.listed else chooser.leaders
+    test_scores = {trial: _test_score(chooser, part, trial, features) for trial in leaders}
+    weights = chooser.ensemble.weights if search.ensemble else {}
+    return [
+        Trial(
+            values=tried.table_values,
+            score=float(chooser.means[trial]),
+            fit_time=tried.fit_time,
+            error=tried.failure.message if tried.failure else "",
+            test_score=test_scores.get(trial, math.nan),
+            weight=weights.get(trial, 0.0),
+        )
+        for trial, tried in enumerate(chooser.tried)
+    ]
 
 
 def searched(store: TrialStore, part: Part, features: RowFeatures) -> list[Fit]:
-    """The winner's fit, then the ensemble's if one is asked for."""
-    chooser, search = Chooser(store, part.train, part.key), store.trainer.pipeline.search
+    """Choose on the part's training rows. Returns the winner's fit, then the ensemble's if there is one."""
+    chooser = Chooser(store, part.train, part.key)
     winner = _on_test_rows(chooser, part, chooser.winner)
     if winner.failure:
         raise SearchFailed(winner.failure.message, winner.failure.traceback)
+    search = chooser.pipeline.search
     if not search:
         return [winner]
-    # A grid has no order, so only a sampled search has a score for each smaller budget.
-    leaders = chooser.leaders[-1:] if search.listed else chooser.leaders
-    on_test = {trial: _test_score(chooser, part, trial, features) for trial in leaders}
-    weights = chooser.ensemble if search.ensemble else {}
-    trials = [
-        Trial(
-            {key: for_table(value) for key, value in tried.values.items()},
-            float(chooser.means[i]),
-            tried.fit_time,
-            tried.fits[0].failure.message if tried.fits[0].failure else "",
-            on_test.get(i, math.nan),
-            weights.get(i, 0.0),
-        )
-        for i, tried in enumerate(chooser.tried)
-    ]
-    return [
-        replace(winner, trials=trials),
-        *([_on_test_rows(chooser, part, weights, True)] if weights else []),
-    ]
+    fits = [replace(winner, trials=_trials(chooser, search, part, features))]
+    if search.ensemble:
+        fits.append(_on_test_rows(chooser, part, chooser.ensemble))
+    return fits

@@ -1,17 +1,15 @@
 """The space in which metrics of the features measure distances. It is the same for every pipeline."""
 
-from collections.abc import Callable
 from functools import cache
 
 import numpy as np
 
 from foldwise.problems.contract import Rows
-
-RowFeatures = Callable[[np.ndarray], np.ndarray]
+from foldwise.protocols import RowFeatures
 
 
 def standardised(rows: Rows) -> RowFeatures:
-    """Gives some of the rows by number, under the preprocessing `standard`. It is fitted on first use."""
+    """A function from row numbers to those rows under the preprocessing `standard`, fitted on first use."""
 
     @cache
     def encoded() -> np.ndarray:

@@ -2,20 +2,21 @@
 
 import time
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from foldwise.config.split import Split
 from foldwise.fitting import boosters, build
+from foldwise.fitting.candidates import Values
 from foldwise.fitting.features import Features, FeatureStore
 from foldwise.fitting.foreign import Foreign
-from foldwise.fitting.instances import booster_of
 from foldwise.plan.model import METHOD_STEP, Pipeline, Step, with_values
 from foldwise.problems.class_numbers import NumberedClasses
-from foldwise.problems.contract import Arrays, Query, Rows
+from foldwise.problems.contract import Arrays, Query, Rows, Target
 from foldwise.problems.parts import Problem
 from foldwise.problems.splits import Folds, inner_split
+from foldwise.protocols import Booster, Method, Predictor, SweepAnswer
 from foldwise.store.cells import Fit, Sweep
 
 
@@ -31,26 +32,42 @@ class Part:
 
 @dataclass(frozen=True)
 class Trained:
-    """`method` answers for rows as `features` has them, after `readable` if it is a booster."""
+    """A fitted pipeline. `method` answers for rows as `features` has them.
+
+    Those are already readable for the boosting `libraries` in it. `foreign` is set if it runs elsewhere.
+    """
 
     features: Features
-    method: Any
-    libraries: set[str | None]
+    method: Predictor
+    libraries: set[str]
     about: Fit
     foreign: Foreign | None
 
 
 def stopping_split(pipeline: Pipeline, outer: Split | None) -> Split | None:
-    return (
-        inner_split(Split(holdout=pipeline.early_stopping.holdout), outer)
-        if pipeline.early_stopping
-        else None
-    )
+    """The hold-out of the training rows on which a pipeline stops early, if it does."""
+    if not pipeline.early_stopping:
+        return None
+    return inner_split(Split(holdout=pipeline.early_stopping.holdout), outer)
+
+
+def _readable_features(features: Features, libraries: set[str]) -> Features:
+    held = [boosters.readable(X, libraries) for X in features.held]
+    return replace(features, X=boosters.readable(features.X, libraries), held=held)
+
+
+def _sweep_record(answer: SweepAnswer) -> Sweep:
+    values = [build.plain(value) for value in answer["values"]]
+    scores = [build.plain(score) for score in answer["scores"]]
+    return Sweep(answer["parameter"], answer["criterion"], values, scores)
 
 
 @dataclass(frozen=True)
 class Trainer:
-    """`outer` is the study's split. Without one, the rows that are fitted are those that are scored."""
+    """Fits one pipeline. `outer` is the study's split.
+
+    Without one, the rows that are fitted are those that are scored, unless the fit is `for_new_rows`.
+    """
 
     pipeline: Pipeline
     problem: Problem
@@ -59,92 +76,97 @@ class Trainer:
     store: FeatureStore
     for_new_rows: bool = False
 
-    def _method(self, spec: Step, train: Rows) -> Any:
+    def _method(self, step: Step, target: Target) -> Method:
         pipeline = self.pipeline
         if pipeline.elsewhere:
-            return Foreign(pipeline.elsewhere, spec, pipeline.seed, self.threads, self.problem, train.target)
-        return build.build(spec, pipeline.seed)
+            return Foreign(pipeline.elsewhere, step, pipeline.seed, self.threads, self.problem, target)
+        return build.build(step, pipeline.seed)
 
-    def _stopping(self, method: Any, adapted: Any, features: Features, validation: Rows) -> dict[str, Any]:
+    def _stopping_options(
+        self, booster: Booster, adapted: Method, features: Features, validation: Rows
+    ) -> dict[str, Any]:
+        """What `fit` needs in order to stop on the `validation` rows, which are the last that are held."""
         assert self.pipeline.early_stopping
-        y = adapted.numbers(validation.values) if isinstance(adapted, NumberedClasses) else validation.values
-        return boosters.stop_early(
-            method, self.pipeline.early_stopping.rounds, features.held[-1], y, validation.weights
-        )
+        y = validation.values
+        if isinstance(adapted, NumberedClasses) and y is not None:
+            y = adapted.numbers(y)
+        rounds = self.pipeline.early_stopping.rounds
+        return boosters.stop_early(booster, rounds, features.held[-1], y, validation.weights)
 
-    def train(self, values: dict[str, Any], train: Rows, held: list[Rows], key: str) -> Trained:
-        pipeline, problem = self.pipeline, self.problem
-        steps = [problem.training.filled(step, train.target) for step in with_values(pipeline.steps, values)]
-        if split := stopping_split(pipeline, self.outer):
-            kept, aside = Folds(train, split, problem, pipeline.seed).partition(0, 0)
-            train, held, key = train.take(kept), [*held, train.take(aside)], f"{key}, less {split.holdout}"
-        y = train.values if self.outer else None
-        features = self.store.get(steps, train, None if y is None else y.copy(), held, key)
-        self.store.start_clean(features)
+    def _fit_method(self, step: Step, features: Features, train: Rows, validation: Rows | None) -> Trained:
+        """Fit the last step on what the others made of `train`. With `validation` rows, it stops early."""
         with build.collecting_warnings() as warnings:
-            method = self._method(steps[-1], train)
-            parameters = build.describe(METHOD_STEP, steps[-1], method)
-            found = boosters.boosters_in(method)
-            if libraries := set(map(booster_of, found)):
-                # One that sits behind a user's own steps may never see our columns.
-                categorical = boosters.categorical_columns(boosters.readable(features.X, set()))
-                for booster in found:
-                    boosters.configure(
-                        booster, categorical if not hasattr(method, "steps") else [], self.threads
-                    )
-                X, *others = (boosters.readable(part, libraries) for part in (features.X, *features.held))
-                features = replace(features, X=X, held=others)
-            adapted = problem.training.adapted(method, train.target)
+            method = self._method(step, train.target)
+            parameters = build.describe(METHOD_STEP, step, method)
+            libraries = boosters.configure_all(method, features.X, self.threads)
+            if libraries:
+                features = _readable_features(features, libraries)
+            adapted = self.problem.training.adapted(method, train.target)
             options = {} if train.weights is None else {"sample_weight": train.weights.copy()}
-            options |= self._stopping(method, adapted, features, held[-1]) if split else {}
+            if validation is not None:
+                options |= self._stopping_options(cast(Booster, method), adapted, features, validation)
+            in_sample = self.outer is None and not self.for_new_rows
             started = time.perf_counter()
-            answering = problem.training.fit(
-                adapted, features.X, features.y, options, not (self.outer or self.for_new_rows)
-            )
+            predictor = self.problem.training.fit(adapted, features.X, features.y, options, in_sample)
             seconds = time.perf_counter() - started
+        summary = build.summary_of(method)
+        if validation is not None:
+            summary["rounds"] = boosters.rounds_kept(method)
         before = features.about
         about = replace(
             before,
             n_train=len(train),
             fit_time=before.fit_time + seconds,
             parameters=before.parameters | parameters,
-            fitted=before.fitted
-            | build.summary_of(method)
-            | ({"rounds": boosters.rounds_kept(method)} if split else {}),
+            fitted=before.fitted | summary,
             warnings=before.warnings + warnings,
         )
-        return Trained(features, answering, libraries, about, method if pipeline.elsewhere else None)
+        return Trained(features, predictor, libraries, about, method if isinstance(method, Foreign) else None)
 
-    def fit(self, values: dict[str, Any], part: Part) -> Fit:
-        """Its arrays are the method's answers alone."""
+    def train(self, values: Values, train: Rows, held: list[Rows], key: str) -> Trained:
+        """Fit the pipeline with `values` set. The `held` rows are only transformed. `key` names all rows."""
+        training = self.problem.training
+        steps = [training.filled(step, train.target) for step in with_values(self.pipeline.steps, values)]
+        validation = None
+        if split := stopping_split(self.pipeline, self.outer):
+            kept, set_aside = Folds(train, split, self.problem, self.pipeline.seed).partition(0, 0)
+            validation = train.take(set_aside)
+            train = train.take(kept)
+            held = [*held, validation]
+            key = f"{key}, less {split.holdout}"
+        y = train.values if self.outer else None  # no step may see the target of rows that are scored
+        features = self.store.get(steps, train, None if y is None else y.copy(), held, key)
+        self.store.start_clean(features)
+        return self._fit_method(steps[-1], features, train, validation)
+
+    def fit(self, values: Values, part: Part) -> Fit:
+        """Fit on the part's training rows and predict its test rows. The arrays are the answers alone."""
         trained = self.train(values, part.train, [part.test], part.key)
-        about, method = trained.about, trained.method
+        method = trained.method
         query = Query(trained.features.held[0], len(part.test), part.train.target)
+        sweep = None
+        sweep_arrays = {}
         with build.collecting_warnings() as warnings:
             started = time.perf_counter()
-            arrays = self.problem.response.predict(method, query)
+            predicted = self.problem.response.predict(method, query)
             seconds = time.perf_counter() - started
-            sweep, swept = None, {}
             if self.problem.encode_sweep and hasattr(method, "predict_candidates"):
                 answer = method.predict_candidates(query.X)
-                swept_values = [build.plain(value) for value in answer["values"]]
-                scores = [build.plain(score) for score in answer["scores"]]
-                sweep = Sweep(answer["parameter"], answer["criterion"], swept_values, scores)
-                swept = {"candidates": self.problem.encode_sweep(answer, query)}
-            arrays |= self.problem.response.predict_further(method, query) | swept
-        about = replace(
-            about,
-            arrays=arrays,
-            candidates=sweep,
-            warnings=about.warnings + warnings,
+                sweep = _sweep_record(answer)
+                sweep_arrays["candidates"] = self.problem.encode_sweep(answer, query)
+            arrays = predicted | self.problem.response.predict_further(method, query) | sweep_arrays
+        fit = replace(
+            trained.about, arrays=arrays, candidates=sweep, warnings=trained.about.warnings + warnings
         )
         if trained.foreign:
-            return trained.foreign.completed(about, trained.features.about)
-        return replace(about, predict_time=about.predict_time + seconds)
+            return trained.foreign.completed(fit, trained.features.about)
+        return replace(fit, predict_time=fit.predict_time + seconds)
 
     def known(self, part: Part) -> Arrays:
-        """What is known about the test rows without a fit."""
-        test = part.test
-        found = {"rows": part.numbers.astype("<i4")}
-        found |= {} if test.y is None else {"truth": test.y.astype(self.problem.target.stored_as)}
-        return found | ({} if test.weights is None else {"weights": test.weights.astype("<f8")})
+        """The arrays about the test rows that are known without a fit."""
+        arrays = {"rows": part.numbers.astype("<i4")}
+        if part.test.y is not None:
+            arrays["truth"] = part.test.y.astype(self.problem.target.stored_as)
+        if part.test.weights is not None:
+            arrays["weights"] = part.test.weights.astype("<f8")
+        return arrays

@@ -14,7 +14,11 @@ from foldwise.store.inputs import Present
 
 @dataclass(frozen=True)
 class TrialStore:
-    """Without a `folder`, nothing is stored. With `afresh`, nothing is looked up."""
+    """Fits candidates, each once.
+
+    Without a `folder`, nothing is stored. With `afresh`, nothing is looked up. With `catching`, an
+    estimator's error is a result.
+    """
 
     trainer: Trainer
     folder: str | None
@@ -31,7 +35,8 @@ class TrialStore:
             try:
                 fits = [self.trainer.fit(values, part) for part in parts]
             except Exception as error:
-                if isinstance(error, MemoryError) or not (is_own_fault(error) and self.catching):
+                is_result = self.catching and is_own_fault(error) and not isinstance(error, MemoryError)
+                if not is_result:
                     raise
                 fits = [Fit(failure=failure_of(error))]
         if len(parts) > 1:  # those of inner folds are never shown
@@ -40,14 +45,20 @@ class TrialStore:
             write_fits(path, fits, inputs)
         return fits
 
+    def _look_up(self, path: str) -> list[Fit] | None:
+        if self.afresh or not self.folder:
+            return None
+        stored = read_stored(path)
+        if stored is None or self._present.changed(stored.stamp.inputs):
+            return None
+        observer().also(stored.stamp.inputs)
+        return stored.fits
+
     def fits(self, values: Values, parts: list[Part]) -> list[Fit]:
-        """One for each part, or a single failure."""
-        path = f"{self.folder}/{digest([[part.key for part in parts], values])}.cell"
+        """The candidate's fit on each part, or a single failure."""
+        part_keys = [part.key for part in parts]
+        path = f"{self.folder}/{digest([part_keys, values])}.cell"
         if path not in self._known:
-            stored = read_stored(path) if self.folder and not self.afresh else None
-            if stored and not self._present.changed(stored.stamp.inputs):
-                observer().also(stored.stamp.inputs)
-                self._known[path] = stored.fits
-            else:
-                self._known[path] = self._fit(values, parts, path)
+            stored = self._look_up(path)
+            self._known[path] = self._fit(values, parts, path) if stored is None else stored
         return self._known[path]

@@ -1,4 +1,7 @@
-"""The kinds of problem. A new one is one module here, with a `DECLARATION` and a `PROBLEM`."""
+"""The kinds of problem. A new one is one module here, with a `DECLARATION` and a `PROBLEM`.
+
+declarations.py and parts.py say what those hold. tests/problems/ceiling.py is a small and whole example.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -9,4 +12,7 @@ if TYPE_CHECKING:
 
 def problem_named(name: str) -> "Problem":
     """The problem of the module with this name. Unlike its declaration, it needs NumPy and pandas."""
-    return import_module(f"{__name__}.{name}").PROBLEM
+    module = import_module(f"{__name__}.{name}")
+    if not hasattr(module, "PROBLEM"):
+        raise TypeError(f"{module.__file__} assigns no PROBLEM.")
+    return module.PROBLEM

@@ -102,8 +102,8 @@ def _confusion_figures(table: pd.DataFrame, standings: Standings) -> Iterator[Pr
     if len(datasets) > MOST_SINGLED_OUT and len(binary) > 1:
         means = {}
         for pipeline in pipelines:
-            each = [_with_positive_last(rows_of[dataset.name, pipeline], dataset) for dataset in binary]
-            means[pipeline] = np.mean(each, axis=0)
+            by_dataset = [_with_positive_last(rows_of[dataset.name, pipeline], dataset) for dataset in binary]
+            means[pipeline] = np.mean(by_dataset, axis=0)
         caption = (
             f"Shares of each true class, averaged over the {len(binary)} two-class datasets. confusions.csv "
             "has every count."

@@ -5,6 +5,7 @@ its light facts in a literal named `DECLARATION`, which is read here without run
 """
 
 import ast
+import re
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -22,6 +23,7 @@ TIME_METRICS: dict[str, dict[str, Any]] = {
     "predict_time": {"title": "predict time", "direction": "lower", "best": 0},
 }
 _LITERAL = "DECLARATION"
+_ASSIGNS_LITERAL = re.compile(rb"^DECLARATION\b", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -83,6 +85,8 @@ def read_declaration(file: str) -> Declaration:
         declaration = Declaration(path.stem, **keys)
     except TypeError as error:
         raise TypeError(f"{path}: {error}") from None
+    if declaration.target not in ("labels", "numbers"):
+        raise TypeError(f"{path} has the target {declaration.target!r}, which is none of labels, numbers.")
     for offer in declaration.offers:
         if offer not in OFFERS:
             raise TypeError(f"{path} offers {offer!r}, which is none of {', '.join(OFFERS)}.")
@@ -93,7 +97,7 @@ def read_declaration(file: str) -> Declaration:
 def declarations() -> dict[str, Declaration]:
     """Every problem's declaration, by its name."""
     modules = sorted(Path(__file__).parent.glob("[!.]*.py"))
-    declaring = [path for path in modules if f"\n{_LITERAL}".encode() in b"\n" + path.read_bytes()]
+    declaring = [path for path in modules if _ASSIGNS_LITERAL.search(path.read_bytes())]
     declared = [read_declaration(str(path)) for path in declaring]
     declared.sort(key=lambda declaration: declaration.position)
     return {declaration.name: declaration for declaration in declared}

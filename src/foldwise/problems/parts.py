@@ -205,11 +205,18 @@ class Problem:
     difficulties: tuple[str, ...] = ("rows", "features")
 
     def __post_init__(self) -> None:
+        self._require_part("target", self.target, TargetRules)
+        self._require_part("response", self.response, Response)
+        self._require_part("metrics", self.metrics, Metrics)
         parts = {"threshold": self.thresholds, "ensemble": self.blend, "select": self.encode_sweep}
         offered = [offer for offer in self.declaration.offers if offer in parts]
         self._require_same("offers", offered, [offer for offer, part in parts.items() if part])
         self._require_same("metrics", self.declaration.metrics, self.metrics.names)
         self._require_same("diagnostics", self.declaration.diagnostics, self.diagnostics)
+
+    def _require_part(self, key: str, part: object, kind: type) -> None:
+        if not isinstance(part, kind):
+            raise TypeError(f"The problem {self.name}: its `{key}` must be an instance of {kind.__name__}.")
 
     def _require_same(self, key: str, declared: Collection[str], present: Collection[str]) -> None:
         if set(declared) != set(present):

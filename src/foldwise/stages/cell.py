@@ -15,6 +15,8 @@ from foldwise.fitting.standardised import standardised
 from foldwise.fitting.trainer import Part, Trainer
 from foldwise.fitting.trials import TrialStore
 from foldwise.plan.cells import Cell, table_key
+from foldwise.problems.contract import Arrays, Target
+from foldwise.problems.splits import Folds
 from foldwise.stages.rows import FoldRows, load_folds
 from foldwise.store.cells import Fit, set_aside, write_fits
 from foldwise.store.inputs import Inputs
@@ -28,51 +30,53 @@ def warm_up(cell: Cell) -> None:
     preload(cell.evaluation.pipeline.code)
 
 
-def evaluate(cell: Cell, storing: bool = True, catching: bool = True) -> list[Fit]:
-    """Without `catching`, a failing trial raises."""
-    evaluation, fold = cell.evaluation, cell.fold
-    resampling, pipeline = evaluation.resampling, evaluation.pipeline
-    folds = load_folds(resampling, evaluation.table)
-    rows = FoldRows(folds, resampling.seed, evaluation.level, fold.repeat, fold.fold)
-    if rows.key != fold.key:
+def _part(cell: Cell, folds: Folds, table: str) -> Part:
+    """The cell's training and test rows. `table` is the key of the rows that `folds` splits."""
+    resampling = cell.evaluation.resampling
+    rows = FoldRows(folds, resampling.seed, cell.evaluation.level, cell.fold.repeat, cell.fold.fold)
+    if rows.key != cell.fold.key:
         raise CodeChanged(
             f"The folds of {resampling.dataset.name!r} are not those that were planned. Run again."
         )
     # Early stopping cuts its own rows by the outer split's gap.
-    key = digest(
-        [
-            table := table_key(resampling, evaluation.table),
-            fold.key,
-            resampling.split and resampling.split.gap,
-        ]
-    )
-    part = Part(rows.train, rows.test, rows.test_numbers, key)
+    gap = resampling.split.gap if resampling.split else None
+    return Part(rows.train, rows.test, rows.test_numbers, key=digest([table, cell.fold.key, gap]))
+
+
+def _completed(fit: Fit, known: Arrays, target: Target) -> Fit:
+    """A fit as its cell keeps it, with what was known about the test rows beforehand."""
+    if fit.failure:
+        return fit
+    warnings = list(dict.fromkeys(fit.warnings))[:MOST_WARNINGS]
+    return replace(fit, arrays=known | fit.arrays, classes=target.classes.tolist(), warnings=warnings)
+
+
+def evaluate(cell: Cell, storing: bool = True, catching: bool = True) -> list[Fit]:
+    """Fit a cell. Returns its fit, then that of its ensemble if it has one.
+
+    Without `storing`, no trial or feature is read or written. Without `catching`, a failing trial raises.
+    """
+    evaluation = cell.evaluation
+    pipeline = evaluation.pipeline
+    threads = cell.limits.threads
+    folds = load_folds(evaluation.resampling, evaluation.table)
+    table = table_key(evaluation.resampling, evaluation.table)
+    part = _part(cell, folds, table)
     features = FeatureStore(pipeline, cell.features_mb if storing else 0, table, cell.afresh)
-    trainer = Trainer(pipeline, folds.problem, resampling.split, cell.limits.threads, features)
-    with threadpool_limits(cell.limits.threads) if cell.limits.threads > 1 else nullcontext():
+    trainer = Trainer(pipeline, folds.problem, folds.split, threads, features)
+    with threadpool_limits(threads) if threads > 1 else nullcontext():
         if pipeline.inner:
-            trials = TrialStore(
-                trainer, f"{TRIALS}/{evaluation.trials}" if storing else None, cell.afresh, catching
-            )
+            folder = f"{TRIALS}/{evaluation.trials}" if storing else None
+            trials = TrialStore(trainer, folder, cell.afresh, catching)
             fits = searched(trials, part, standardised(folds.rows))
         else:
             fits = [trainer.fit({}, part)]
-    known, classes = trainer.known(part), folds.rows.target.classes.tolist()
-    return [
-        fit
-        if fit.failure
-        else replace(
-            fit,
-            arrays=known | fit.arrays,
-            classes=classes,
-            warnings=list(dict.fromkeys(fit.warnings))[:MOST_WARNINGS],
-        )
-        for fit in fits
-    ]
+    known = trainer.known(part)
+    return [_completed(fit, known, folds.rows.target) for fit in fits]
 
 
 def contained(cell: Cell, storing: bool = True) -> tuple[list[Fit], Inputs]:
-    """With a failure as a result."""
+    """Fit a cell, with an estimator's error as its result. Returns its fits and the inputs that it used."""
     with observed(cell.evaluation.pipeline.inputs) as inputs:
         try:
             fits = evaluate(cell, storing)
@@ -84,7 +88,7 @@ def contained(cell: Cell, storing: bool = True) -> tuple[list[Fit], Inputs]:
 
 
 def run_cell(cell: Cell) -> bool:
-    """Returns whether it failed."""
+    """Fit a cell and write its file. Returns whether it failed."""
     fits, inputs = contained(cell)
     set_aside(cell.path, inputs)
     write_fits(cell.path, fits, inputs)

@@ -1,125 +1,154 @@
-"""Rule `check`: find every problem of a design before the first fit."""
+"""Rule `check`: find every mistake of a design before the first fit."""
 
-import inspect
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from foldwise.errors import FoldwiseError, raise_all
 from foldwise.files import staying_here
 from foldwise.fitting.build import explaining
-from foldwise.fitting.instances import import_path
+from foldwise.fitting.instances import import_path, takes_weights
 from foldwise.plan.model import Pipeline, Resampling, Study
 from foldwise.plan.state import is_at_hand
 from foldwise.problems import problem_named
 from foldwise.stages import check_data
-from foldwise.stages.check_pipelines import Demands, method_problems, probes, step_problems, steps_of
-from foldwise.stages.rows import load_folds
+from foldwise.stages.check_pipelines import Demands, method_mistakes, probes, step_mistakes, steps_of
+from foldwise.stages.rows import load_folds, refuse_too_many_cells
 from foldwise.stages.table import table_record
 from foldwise.store import environments
 
 
 @dataclass
-class Findings:
-    problems: list[str] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
+class _Findings:
+    """The mistakes and warnings so far. Each starts with the place that it is about."""
+
+    mistakes: list[str]
+    warnings: list[str]
+
+    def _record(self, text: str, fatal: bool) -> None:
+        if fatal:
+            self.mistakes.append(text)
+        else:
+            self.warnings.append(text.rstrip("."))
+
+    def add(self, where: str, texts: Iterable[str], fatal: bool = True) -> None:
+        for text in texts:
+            self._record(f"{where}: {text}", fatal)
 
     @contextmanager
     def noting(self, where: str, fatal: bool = True) -> Iterator[None]:
+        """Record an error that ends the block, and go on."""
         try:
             with staying_here(), explaining():
                 yield
         except Exception as error:  # also from a constructor or a parameter check
-            told = str(error) if isinstance(error, FoldwiseError) else f"{type(error).__name__}: {error}"
-            self.add("" if told.startswith(where) else where, [told], fatal)
-
-    def add(self, where: str, found: list[str], fatal: bool = True) -> None:
-        told = [f"{where}: {text}" if where else text for text in found]
-        (self.problems if fatal else self.warnings).extend(
-            told if fatal else [text.rstrip(".") for text in told]
-        )
+            text = str(error) if isinstance(error, FoldwiseError) else f"{type(error).__name__}: {error}"
+            if not text.startswith(where):
+                text = f"{where}: {text}"
+            self._record(text, fatal)
 
 
-def _check_metrics(study: Study, findings: Findings) -> None:
-    objectives = {objective.name: objective.metric for p in study.pipelines for objective in p.objectives}
-    for name, metric in (study.metrics | objectives).items():
-        with findings.noting(f"metric {name!r}"):
-            if metric.function and not callable(function := import_path(metric.function)):
-                raise FoldwiseError(f"{metric.function} is not a function.")
-            if metric.function and any(dataset.weights for dataset in study.datasets.values()):
-                takes = inspect.signature(function).parameters.values()
-                if not any(p.name == "sample_weight" or p.kind is p.VAR_KEYWORD for p in takes):
-                    raise FoldwiseError(
-                        f"{metric.function} takes no sample_weight, and a dataset has `weights`."
-                    )
+def _check_function(path: str, is_weighted: bool) -> None:
+    function = import_path(path)
+    if not callable(function):
+        raise FoldwiseError(f"{path} is not a function.")
+    if is_weighted and not takes_weights(function):
+        raise FoldwiseError(f"{path} takes no sample_weight, and a dataset has `weights`.")
 
 
-def _check_pipeline(study: Study, pipeline: Pipeline, met: list[Resampling], findings: Findings) -> None:
+def _check_metrics(study: Study, findings: _Findings) -> None:
+    metrics = dict(study.metrics)
+    for pipeline in study.pipelines:
+        metrics |= pipeline.objective_metrics
+    is_weighted = any(dataset.weights for dataset in study.datasets.values())
+    for name, metric in metrics.items():
+        if metric.function:
+            with findings.noting(f"metric {name!r}"):
+                _check_function(metric.function, is_weighted)
+
+
+def _check_pipeline(
+    study: Study, pipeline: Pipeline, resamplings: list[Resampling], findings: _Findings
+) -> None:
+    """Build the pipeline's steps, and hold them against what the `resamplings` that it meets ask of them."""
     demands = Demands(
         problem_named(study.problem),
         study.metrics,
-        held_out=any(resampling.split for resampling in met),
-        in_sample=not all(resampling.split for resampling in met),
-        weighted=any(resampling.dataset.weights for resampling in met),
+        held_out=any(resampling.split for resampling in resamplings),
+        in_sample=any(resampling.split is None for resampling in resamplings),
+        weighted=any(resampling.dataset.weights for resampling in resamplings),
     )
-    for values in probes(pipeline)[: 1 if pipeline.elsewhere else None]:
+    in_preprocessing = f"preprocessing {pipeline.preprocessing!r}"
+    in_method = f"method {pipeline.method!r}"
+    candidates = probes(pipeline)
+    if pipeline.elsewhere:  # each would start a process
+        candidates = candidates[:1]
+    for values in candidates:
         *preprocessing, method = steps_of(pipeline, values, demands.problem)
-        for spec in preprocessing:
-            with findings.noting(where := f"preprocessing {pipeline.preprocessing!r}"):
-                findings.add(where, list(step_problems(spec, pipeline, demands)))
-        with findings.noting(where := f"method {pipeline.method!r}"):
+        for step in preprocessing:
+            with findings.noting(in_preprocessing):
+                findings.add(in_preprocessing, step_mistakes(step, pipeline, demands))
+        with findings.noting(in_method):
             if pipeline.environment:
                 environments.create(pipeline.environment)
-            findings.add(where, list(method_problems(method, pipeline, demands)))
+            findings.add(in_method, method_mistakes(method, pipeline, demands))
 
 
 def _check_dataset(
-    study: Study, resampling: Resampling, pipelines: list[Pipeline], findings: Findings
+    study: Study, resampling: Resampling, pipelines: list[Pipeline], findings: _Findings
 ) -> None:
-    record, where = table_record(resampling.dataset), f"dataset {resampling.dataset.name!r}"
+    record = table_record(resampling.dataset)
+    in_dataset = f"dataset {resampling.dataset.name!r}"
     folds = load_folds(resampling, record.digest)
-    findings.add(where, check_data.fold_warnings(folds), fatal=False)
-    sets = check_data.training_sets(folds, resampling, study.levels)
-    fewest: dict[object, int] = {}
+    findings.add(in_dataset, check_data.fold_warnings(folds), fatal=False)
+    training_sets = check_data.TrainingSets(folds, resampling.seed, study.levels)
+    fatal = not study.allow_failures  # a study that allows failures is only warned of cells that will fail
     for pipeline in pipelines:
         steps = steps_of(pipeline, probes(pipeline)[0], folds.problem, folds.rows.target)
         check_data.check_width(steps[0], record.audit)
-        # A study that allows failures is only warned of cells that will fail.
-        with findings.noting(both := f"{where}, method {pipeline.method!r}", not study.allow_failures):
-            if (inside := (pipeline.inner, pipeline.early_stopping)) not in fewest:
-                fewest[inside] = check_data.fewest_rows(pipeline, sets, folds)
-            sizes = fewest[inside], max(map(len, sets))
-            found = list(check_data.certain_failures(pipeline, steps, folds.rows, record.audit, sizes))
-            findings.add(both, found, not study.allow_failures)
+        where = f"{in_dataset}, method {pipeline.method!r}"
+        with findings.noting(where, fatal):
+            sizes = training_sets.sizes(pipeline)
+            failures = check_data.certain_failures(pipeline, steps, folds.rows, record.audit, sizes)
+            findings.add(where, failures, fatal)
 
 
-def examine(studies: list[Study], findings: Findings, download: bool) -> None:
-    for study in studies:
-        _check_metrics(study, findings)
-        sound = set()
-        for j, pipeline in enumerate(study.pipelines):
-            met, before = (
-                [study.resamplings[i] for i, other in study.pairs if other == j],
-                len(findings.problems),
-            )
-            if met or not study.resamplings:
-                _check_pipeline(study, pipeline, met, findings)
-            sound |= {j} if len(findings.problems) == before else set()
-        for i, resampling in enumerate(study.resamplings):
-            used = [j for other, j in study.pairs if other == i]
-            if (used or not study.pipelines) and (download or is_at_hand(resampling.dataset)):
-                with findings.noting(f"dataset {resampling.dataset.name!r}"):
-                    _check_dataset(
-                        study, resampling, [study.pipelines[j] for j in used if j in sound], findings
-                    )
+def _check_study(study: Study, findings: _Findings, download: bool) -> None:
+    """Where mistakes have left a study with no dataset or no pipeline, the other side is still checked."""
+    _check_metrics(study, findings)
+    resamplings_of = defaultdict(list)
+    pipelines_of = defaultdict(list)
+    for pair in study.pairs:
+        resamplings_of[pair.pipeline].append(study.resamplings[pair.resampling])
+        pipelines_of[pair.resampling].append(pair.pipeline)
+    sound_pipelines = {}
+    for position, pipeline in enumerate(study.pipelines):
+        n_mistakes = len(findings.mistakes)
+        if resamplings_of[position] or not study.resamplings:
+            _check_pipeline(study, pipeline, resamplings_of[position], findings)
+        if len(findings.mistakes) == n_mistakes:
+            sound_pipelines[position] = pipeline
+    for position, resampling in enumerate(study.resamplings):
+        is_used = pipelines_of[position] or not study.pipelines
+        if is_used and (download or is_at_hand(resampling.dataset)):
+            pipelines = [sound_pipelines[used] for used in pipelines_of[position] if used in sound_pipelines]
+            with findings.noting(f"dataset {resampling.dataset.name!r}"):
+                _check_dataset(study, resampling, pipelines, findings)
 
 
-def check(studies: list[Study], known_problems: list[str], download: bool = False) -> list[str]:
-    """Raise with every problem; else return the warnings.
+def check(studies: list[Study], known_mistakes: list[str], download: bool = False) -> list[str]:
+    """Raise with every mistake, the known ones included; else return the warnings.
 
     Remote data is left out, unless `download` is set.
     """
-    findings = Findings(list(known_problems))
-    examine(studies, findings, download)
-    raise_all(findings.problems)
+    findings = _Findings(list(known_mistakes), warnings=[])
+    for study in studies:
+        try:
+            refuse_too_many_cells(study, download)
+        except FoldwiseError as mistake:
+            findings.mistakes.append(str(mistake))
+        else:
+            _check_study(study, findings, download)
+    raise_all(findings.mistakes)
     return list(dict.fromkeys(findings.warnings))

@@ -3,115 +3,156 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
+from foldwise.config.schema import EarlyStopping
 from foldwise.config.split import Split
 from foldwise.data.facts import Audit
 from foldwise.errors import FoldwiseError, listing
 from foldwise.estimators.columns import MAX_OUTPUT_COLUMNS
 from foldwise.fitting.instances import import_path
 from foldwise.fitting.trainer import stopping_split
-from foldwise.plan.model import Level, Pipeline, Resampling, Step
+from foldwise.plan.model import Level, Pipeline, Step
 from foldwise.problems.contract import Rows
-from foldwise.problems.splits import Folds, inner_split
+from foldwise.problems.splits import FoldNumber, Folds, inner_split
 from foldwise.stages.rows import FoldRows
 
+# Matches the start of the class paths whose estimators refuse an infinite value.
 _REFUSES_INFINITY = re.compile(
-    r"foldwise\.|xgboost\.|imblearn\.(ensemble|.*SMOTE|.*ADASYN)|sklearn\.(preprocessing\.\w+Scaler|ensemble\.(RandomF|ExtraT|Grad)"
-    r"|(linear_model|svm|neighbors|tree|decomposition|naive_bayes|cluster|mixture|neural_network|discriminant_analysis|impute)\.)"
+    r"""
+    foldwise\. | xgboost\.
+    | imblearn\.(ensemble | .*SMOTE | .*ADASYN)
+    | sklearn\.preprocessing\.\w+Scaler
+    | sklearn\.ensemble\.(RandomForest | ExtraTrees | GradientBoosting)
+    | sklearn\.(linear_model | svm | neighbors | tree | decomposition | naive_bayes | cluster | mixture
+        | neural_network | discriminant_analysis | impute)\.
+    """,
+    re.VERBOSE,
 )
-_LEAST_ROWS = {"sklearn.neighbors.KNeighbors": ("n_neighbors", 5), "sklearn.cluster.": ("n_clusters", 1)}
 
 
-def _numbers(folds: Folds) -> list[tuple[int, int]]:
-    """Plain folds have the same counts in every repeat."""
-    varying = folds.split and (folds.split.groups or folds.split.holdout)
-    return [number for number in folds.numbers if varying or number[0] == 0]
+class _RowNeed(NamedTuple):
+    """Classes whose path starts with `prefix` need as many rows as their `parameter` says."""
+
+    prefix: str
+    parameter: str
+    default: int
+
+
+_ROW_NEEDS = (
+    _RowNeed("sklearn.neighbors.KNeighbors", "n_neighbors", 5),
+    _RowNeed("sklearn.cluster.", "n_clusters", 1),
+)
+
+
+class FitSizes(NamedTuple):
+    """The fewest and the most rows that any fit of a pipeline gets."""
+
+    fewest: int
+    most: int
+
+
+def _telling_folds(folds: Folds) -> list[FoldNumber]:
+    """The folds that need a look. Plain folds have the same counts in every repeat, so one repeat will do."""
+    if folds.split and (folds.split.groups or folds.split.holdout):
+        return folds.numbers
+    return [FoldNumber(repeat=0, fold=fold) for fold in range(folds.count)]
 
 
 def fold_warnings(folds: Folds) -> list[str]:
-    """Folds that cannot be fitted are refused."""
-    return folds.problem.splits.check_partitions(
-        folds.rows, [folds.partition(*n) for n in _numbers(folds)], folds.described
-    )
+    """Warnings about a dataset's folds. Folds that cannot be fitted are refused."""
+    partitions = [folds.partition(number.repeat, number.fold) for number in _telling_folds(folds)]
+    return folds.problem.splits.check_partitions(folds.rows, partitions, folds.described)
 
 
-def training_sets(folds: Folds, resampling: Resampling, levels: list[Level]) -> list[Rows]:
-    """Without their features, which no check needs."""
-    bare = replace(folds.rows, X=folds.rows.X.iloc[:, :0])
-    found = []
-    for level in dict.fromkeys(level.without_seed for level in levels):
-        for number in _numbers(folds) if level == Level() else folds.numbers:
-            fold = FoldRows(folds, resampling.seed, level, *number)
-            fold.rows = bare
-            found.append(fold.train)
-    return found
+class TrainingSets:
+    """A dataset's training rows in each fold and at each level. A level that is out of reach is refused."""
 
+    def __init__(self, folds: Folds, seed: int, levels: list[Level]) -> None:
+        self._folds = folds
+        self._sets: list[Rows] = []
+        self._sizes: dict[tuple[Split | None, EarlyStopping | None], FitSizes] = {}
+        without_features = replace(folds.rows, X=folds.rows.X.iloc[:, :0])  # no check needs them
+        for level in dict.fromkeys(level.without_seed for level in levels):
+            numbers = _telling_folds(folds) if level == Level() else folds.numbers
+            for number in numbers:
+                fold = FoldRows(folds, seed, level, number.repeat, number.fold)
+                self._sets.append(fold.training_part_of(without_features))
 
-def _inner_sets(sets: list[Rows], split: Split | None, folds: Folds, seed: int, what: str) -> list[Rows]:
-    found = []
-    for rows in sets:
+    def _smallest_inside(self, rows: Rows, split: Split | None, seed: int, purpose: str) -> Rows:
+        """The smallest training set that `split` cuts from these training rows."""
+        problem = self._folds.problem
         try:
-            inner = Folds(rows, split, folds.problem, seed)
+            inner = Folds(rows, split, problem, seed)
             partitions = list(inner)
-            folds.problem.splits.check_partitions(rows, partitions, inner.described)
-            folds.problem.splits.check_inner(rows, inner.described)
-        except FoldwiseError as problem:
-            raise FoldwiseError(f"{what}, inside a training fold: {problem}") from None
-        found.append(rows.take(min((train for train, _ in partitions), key=len)))
-    return found
+            problem.splits.check_partitions(rows, partitions, inner.described)
+            problem.splits.check_inner(rows, inner.described)
+        except FoldwiseError as mistake:
+            raise FoldwiseError(f"{purpose}, inside a training fold: {mistake}") from None
+        return rows.take(min((train for train, _ in partitions), key=len))
 
+    def _fewest_rows(self, pipeline: Pipeline) -> int:
+        sets = self._sets
+        if pipeline.inner:
+            split = inner_split(pipeline.inner, self._folds.split)
+            sets = [self._smallest_inside(rows, split, pipeline.seed, "for its inner folds") for rows in sets]
+        if split := stopping_split(pipeline, self._folds.split):
+            sets = [self._smallest_inside(rows, split, pipeline.seed, "for early stopping") for rows in sets]
+        return min(map(len, sets))
 
-def fewest_rows(pipeline: Pipeline, sets: list[Rows], folds: Folds) -> int:
-    """That any fit gets. Inner folds that cannot be made are refused."""
-    if pipeline.inner:
-        sets = _inner_sets(
-            sets, inner_split(pipeline.inner, folds.split), folds, pipeline.seed, "for its inner folds"
-        )
-    if split := stopping_split(pipeline, folds.split):
-        sets = _inner_sets(sets, split, folds, pipeline.seed, "for early stopping")
-    return min(map(len, sets))
+    def sizes(self, pipeline: Pipeline) -> FitSizes:
+        """How many rows the pipeline's fits get. Inner folds that cannot be made are refused."""
+        cuts = (pipeline.inner, pipeline.early_stopping)
+        if cuts not in self._sizes:
+            self._sizes[cuts] = FitSizes(self._fewest_rows(pipeline), most=max(map(len, self._sets)))
+        return self._sizes[cuts]
 
 
 def check_width(first: Step, audit: Audit) -> None:
-    """Our own encoders refuse a wide result themselves; scikit-learn's would fill the memory."""
-    bounded = first["params"].keys() & {"max_categories", "min_frequency", "categories"}
+    """Refuse a first step of scikit-learn's that would fill the memory. Our own encoders check themselves."""
+    is_bounded = first["params"].keys() & {"max_categories", "min_frequency", "categories"}
+    if is_bounded or not first["class"].endswith(".OneHotEncoder"):
+        return
     widths = {name: column.distinct for name, column in audit.columns.items()}
-    if (
-        first["class"].endswith(".OneHotEncoder")
-        and not bounded
-        and sum(widths.values()) > MAX_OUTPUT_COLUMNS
-    ):
+    total = sum(widths.values())
+    if total > MAX_OUTPUT_COLUMNS:
+        widest = max(widths, key=lambda name: widths[name])
         raise FoldwiseError(
-            f"one-hot encoding gives {sum(widths.values()):,} columns, most from "
-            f"{max(widths, key=widths.__getitem__)!r}; the limit is {MAX_OUTPUT_COLUMNS:,}."
+            f"one-hot encoding gives {total:,} columns, most from {widest!r}; "
+            f"the limit is {MAX_OUTPUT_COLUMNS:,}."
         )
+
+
+def _size_failures(method: Step, sizes: FitSizes) -> Iterator[str]:
+    max_rows = getattr(import_path(method["class"]), "max_rows", None)
+    if isinstance(max_rows, int | np.integer) and sizes.most > max_rows:
+        yield (
+            f"it takes at most {max_rows:,} rows, and a training fold has {sizes.most:,}. "
+            "Leave it out with `exclude`."
+        )
+    for need in _ROW_NEEDS:
+        needed = method["params"].get(need.parameter, need.default)
+        if method["class"].startswith(need.prefix) and isinstance(needed, int) and needed > sizes.fewest:
+            yield f"{need.parameter} is {needed}, and a training fold has only {sizes.fewest} rows."
 
 
 def certain_failures(
-    pipeline: Pipeline, steps: list[Step], rows: Rows, audit: Audit, sizes: tuple[int, int]
+    pipeline: Pipeline, steps: list[Step], rows: Rows, audit: Audit, sizes: FitSizes
 ) -> Iterator[str]:
-    """`sizes` are the fewest and the most rows that a fit gets."""
-    first, method = steps[0], steps[-1]
+    """Each reason why the pipeline, with these `steps`, is bound to fail on the dataset."""
+    first_class = steps[0]["class"]
     infinite = [name for name, column in audit.columns.items() if column.infinite and name in rows.X]
-    if infinite and _REFUSES_INFINITY.match(first["class"]):
+    if infinite and _REFUSES_INFINITY.match(first_class):
         yield (
-            f"the column {listing(infinite)} holds infinite values, which "
-            f"{first['class'].rpartition('.')[2]} refuses. "
-            "To read them as missing, give the dataset `missing: [inf, -inf]`."
+            f"the column {listing(infinite)} holds infinite values, which {first_class.rpartition('.')[2]} "
+            "refuses. To read them as missing, give the dataset `missing: [inf, -inf]`."
         )
     if pipeline.threshold and len(rows.target.classes) != 2:
         yield f"`threshold` needs two classes, and there are {len(rows.target.classes)}."
-    if pipeline.elsewhere or any(hasattr(import_path(step["class"]), "fit_resample") for step in steps):
+    if pipeline.elsewhere:
         return
-    most = getattr(import_path(method["class"]), "max_rows", None)
-    if isinstance(most, int | np.integer) and sizes[1] > most:
-        yield (
-            f"it takes at most {most:,} rows, and a training fold has {sizes[1]:,}. Leave it out with "
-            "`exclude`."
-        )
-    for prefix, (name, default) in _LEAST_ROWS.items():
-        least = method["params"].get(name, default)
-        if method["class"].startswith(prefix) and isinstance(least, int) and least > sizes[0]:
-            yield f"{name} is {least}, and a training fold has only {sizes[0]} rows."
+    has_sampler = any(hasattr(import_path(step["class"]), "fit_resample") for step in steps)
+    if not has_sampler:  # else only a fit can tell the number of rows
+        yield from _size_failures(steps[-1], sizes)

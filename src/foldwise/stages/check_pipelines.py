@@ -2,18 +2,19 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 from foldwise.config.schema import Metric, Range
 from foldwise.errors import FoldwiseError, unknown
 from foldwise.estimators.private import validate_parameters
 from foldwise.fitting import boosters, build, foreign
+from foldwise.fitting.candidates import Values
 from foldwise.fitting.instances import abilities, booster_of, parts_of
 from foldwise.plan.model import Pipeline, Step, with_values
 from foldwise.problems.contract import Abilities, Target
 from foldwise.problems.declarations import declarations
 from foldwise.problems.parts import Problem
 
+# The calls of a method that can give a metric what it `needs`.
 _SUPPLIERS = {"scores": ["decision_function", "predict_proba"], "probabilities": ["predict_proba"]}
 _ANY_TARGET = Target(n_clusters=2)
 
@@ -29,51 +30,62 @@ class Demands:
     weighted: bool
 
 
-def probes(pipeline: Pipeline) -> list[dict[str, Any]]:
-    """Each listed value and each end of a range, once."""
+def probes(pipeline: Pipeline) -> list[Values]:
+    """Candidates that try each listed value and each end of a range once. Without a search, one empty."""
     space = pipeline.search.space if pipeline.search else {}
-    options = {key: list(o.ends) if isinstance(o, Range) else o for key, o in space.items()}
-    first = {key: values[0] for key, values in options.items()}
-    return [first, *({**first, key: value} for key, values in options.items() for value in values[1:])]
+    to_try = {}
+    for key, options in space.items():
+        to_try[key] = list(options.ends) if isinstance(options, Range) else options
+    first = {key: values[0] for key, values in to_try.items()}
+    candidates = [first]
+    for key, values in to_try.items():
+        candidates += [first | {key: value} for value in values[1:]]
+    return candidates
 
 
 def steps_of(
-    pipeline: Pipeline, values: dict[str, Any], problem: Problem, target: Target = _ANY_TARGET
+    pipeline: Pipeline, values: Values, problem: Problem, target: Target = _ANY_TARGET
 ) -> list[Step]:
+    """The pipeline's steps as they would be built for this candidate and target."""
     return [problem.training.filled(step, target) for step in with_values(pipeline.steps, values)]
 
 
-def _built(spec: Step, seed: int) -> Any:
-    step = build.build(spec, seed)
-    for part in (step, *parts_of(step).values()):
+def _built(step: Step, seed: int) -> object:
+    """The step's estimator, whose parameters have been checked."""
+    estimator = build.build(step, seed)
+    for part in (estimator, *parts_of(estimator).values()):
         validate_parameters(part)
-    for booster in boosters.boosters_in(step):
+    for booster in boosters.boosters_in(estimator):
         if strays := boosters.unknown_parameters(booster):
             known = [name for name in booster.get_params() if name not in strays]
             raise FoldwiseError(f"{type(booster).__name__}: {unknown('parameter', strays[0], known)}")
-    return step
+    return estimator
 
 
-def _needs_target(step: Any) -> bool:
-    return build.is_sampler(step) or (
-        hasattr(step, "__sklearn_tags__") and step.__sklearn_tags__().target_tags.required
-    )
+def _needs_target(estimator: object) -> bool:
+    if build.is_sampler(estimator):
+        return True
+    return hasattr(estimator, "__sklearn_tags__") and estimator.__sklearn_tags__().target_tags.required
 
 
-def step_problems(spec: Step, pipeline: Pipeline, demands: Demands) -> Iterator[str]:
-    step, name = _built(spec, pipeline.seed), spec["class"]
-    if not build.is_sampler(step) and not (hasattr(step, "fit") and hasattr(step, "transform")):
+def step_mistakes(step: Step, pipeline: Pipeline, demands: Demands) -> Iterator[str]:
+    """What is wrong with a step of the pipeline's preprocessing."""
+    estimator = _built(step, pipeline.seed)
+    name = step["class"]
+    is_sampler = build.is_sampler(estimator)
+    is_transformer = hasattr(estimator, "fit") and hasattr(estimator, "transform")
+    if not is_sampler and not is_transformer:
         yield f"{name} is neither a transformer nor a sampler."
-    elif demands.in_sample and _needs_target(step):
+    elif demands.in_sample and _needs_target(estimator):
         yield f"{name} learns from the target, so it must be scored on other rows. Give the study a `cv`."
-    elif demands.weighted and build.is_sampler(step):
+    elif demands.weighted and is_sampler:
         yield f"{name} makes and drops rows, so it cannot be used with the dataset's `weights`."
 
 
-def _abilities(spec: Step, pipeline: Pipeline) -> Abilities:
+def _abilities(step: Step, pipeline: Pipeline) -> Abilities:
     if pipeline.elsewhere:
-        return foreign.abilities_of(pipeline.elsewhere, spec, pipeline.seed)
-    method = _built(spec, pipeline.seed)
+        return foreign.abilities_of(pipeline.elsewhere, step, pipeline.seed)
+    method = _built(step, pipeline.seed)
     name, kind, offers = abilities(method)
     if pipeline.early_stopping and not booster_of(method):
         raise FoldwiseError(
@@ -98,32 +110,34 @@ def _misfit(method: Abilities, demands: Demands) -> str | None:
     return None
 
 
-def method_problems(spec: Step, pipeline: Pipeline, demands: Demands) -> Iterator[str]:
-    method = _abilities(spec, pipeline)
-    name, sweeps = method.name, pipeline.select not in ("fold", "ensemble")
+def _metric_mistakes(method: Abilities, pipeline: Pipeline, demands: Demands) -> Iterator[str]:
+    objectives = pipeline.objective_metrics
+    for name, metric in (demands.metrics | objectives).items():
+        suppliers = _SUPPLIERS.get(metric.needs, [])
+        if suppliers and method.offers.isdisjoint(suppliers):
+            yield f"the metric {name} needs {' or '.join(suppliers)}, which {method.name} does not offer."
+        elif suppliers and pipeline.selects_from_sweep and name in demands.metrics:
+            yield (
+                f"the metric {name} needs {metric.needs}, but `select: {pipeline.select}` keeps only labels."
+            )
+        elif demands.in_sample and name in objectives and metric.needs != "features":
+            yield (
+                f"tuning for {name} would show it the target of the rows that are scored. Give the study a "
+                "`cv`, or tune for silhouette."
+            )
+
+
+def method_mistakes(step: Step, pipeline: Pipeline, demands: Demands) -> Iterator[str]:
+    """What is wrong with the pipeline's method, which is its last `step`."""
+    method = _abilities(step, pipeline)
     if misfit := _misfit(method, demands):
         yield misfit
         return
-    if sweeps and "predict_candidates" not in method.offers:
-        yield f"`select: {pipeline.select}` needs predict_candidates, which {name} does not have."
-    if pipeline.threshold and not method.offers & set(_SUPPLIERS["scores"]):
-        yield f"`threshold` needs predict_proba or decision_function, which {name} does not offer."
+    if pipeline.selects_from_sweep and "predict_candidates" not in method.offers:
+        yield f"`select: {pipeline.select}` needs predict_candidates, which {method.name} does not have."
+    if pipeline.threshold and method.offers.isdisjoint(_SUPPLIERS["scores"]):
+        yield f"`threshold` needs predict_proba or decision_function, which {method.name} does not offer."
     if demands.weighted and "sample_weight" not in method.offers:
-        yield (
-            f"{name} takes no {'{weights}' if name == 'the command' else 'sample_weight'}, and the dataset "
-            "has `weights`."
-        )
-    objectives = {objective.name: objective.metric for objective in pipeline.objectives}
-    for title, metric in (demands.metrics | objectives).items():
-        suppliers = _SUPPLIERS.get(metric.needs, [])
-        if suppliers and not method.offers & set(suppliers):
-            yield f"the metric {title} needs {' or '.join(suppliers)}, which {name} does not offer."
-        elif suppliers and sweeps and title in demands.metrics:
-            yield (
-                f"the metric {title} needs {metric.needs}, but `select: {pipeline.select}` keeps only labels."
-            )
-        elif demands.in_sample and title in objectives and metric.needs != "features":
-            yield (
-                f"tuning for {title} would show it the target of the rows that are scored. Give the study a "
-                "`cv`, or tune for silhouette."
-            )
+        lacking = "{weights}" if method.name == foreign.COMMAND_NAME else "sample_weight"
+        yield f"{method.name} takes no {lacking}, and the dataset has `weights`."
+    yield from _metric_mistakes(method, pipeline, demands)

@@ -6,18 +6,19 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from foldwise.config.schema import Metric
-from foldwise.fitting.standardised import RowFeatures
 from foldwise.plan.cells import Evaluation, Fold, Plan, TableUse
-from foldwise.problems.contract import Predictions, Target
+from foldwise.plan.model import SWEEP_SELECTS
+from foldwise.problems.contract import Arrays, Predictions, Target
 from foldwise.problems.labels import label_values
 from foldwise.problems.parts import Problem
 from foldwise.problems.scoring import Scorecard
+from foldwise.protocols import RowFeatures
 from foldwise.store.cells import Fit, Stamp, Stored, Sweep, read_cell
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """A failed cell has no predictions."""
+    """One fold's fit and predictions, with the values that it fitted or chose. A failed cell has neither."""
 
     fold: Fold
     stamp: Stamp
@@ -28,6 +29,8 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Score:
+    """A metric's value, which is NaN unless `status` is `ok` rather than `undefined` or `failed`."""
+
     value: float
     status: str
     error: str = ""
@@ -40,60 +43,69 @@ def _nearest_candidate(values: list[Any], wanted: Any) -> int:
     return min(range(len(values)), key=lambda position: abs(values[position] - wanted))
 
 
+def _mean_training_score(sweeps: list[Sweep], value: Any) -> float:
+    scores = [sweep.scores[_nearest_candidate(sweep.values, value)] for sweep in sweeps]
+    return round(sum(scores) / len(scores), 10)
+
+
 def _value_for_all_folds(select: str, sweeps: list[Sweep], n_classes: int) -> Any:
+    """The value of the swept parameter with the best mean training score, or else the number of classes."""
     if select != "dataset" or not sweeps:
         return n_classes
-
-    def mean_score(value: Any) -> float:
-        return round(sum(s.scores[_nearest_candidate(s.values, value)] for s in sweeps) / len(sweeps), 10)
-
     longest = max((sweep.values for sweep in sweeps), key=len)
-    return max(longest, key=mean_score)
+    return max(longest, key=lambda value: _mean_training_score(sweeps, value))
+
+
+def _arrays_of_candidate(fit: Fit, position: int) -> Arrays:
+    """The arrays under one value of a sweep, for which only the labels are kept."""
+    known = {name: fit.arrays[name] for name in ("rows", "truth", "weights") if name in fit.arrays}
+    return known | {"predicted": fit.arrays["candidates"][position]}
 
 
 def selected(
     cells: dict[Fold, Stored], select: str, target: Target, features: RowFeatures | None = None
 ) -> list[Outcome]:
-    """What a method takes from cells that it may share with others."""
-    fits = [stored.fits[-1 if select == "ensemble" else 0] for stored in cells.values()]
-    wanted = _value_for_all_folds(
-        select, [fit.candidates for fit in fits if fit.candidates], len(target.classes)
-    )
-    found = []
-    for (fold, stored), fit in zip(cells.items(), fits, strict=True):
-        arrays = {name: values for name, values in fit.arrays.items() if name != "candidates"}
-        fitted = fit.fitted | fit.tuned
-        if select in ("dataset", "classes") and (sweep := fit.candidates):
+    """What a method takes, by its `select`, from cells that it may share with others."""
+    position_in_cell = -1 if select == "ensemble" else 0
+    fits = {fold: stored.fits[position_in_cell] for fold, stored in cells.items()}
+    sweeps = [fit.candidates for fit in fits.values() if fit.candidates]
+    wanted = _value_for_all_folds(select, sweeps, len(target.classes))
+    by_fold = []
+    for fold, fit in fits.items():
+        sweep = fit.candidates
+        if sweep and select in SWEEP_SELECTS:
             chosen = _nearest_candidate(sweep.values, wanted)
+            arrays = _arrays_of_candidate(fit, chosen)
             fitted = fit.tuned | {
                 sweep.parameter: sweep.values[chosen],
                 sweep.criterion: sweep.scores[chosen],
             }
-            arrays = {name: arrays[name] for name in ("rows", "truth", "weights") if name in arrays}
-            arrays["predicted"] = fit.arrays["candidates"][chosen]
-        predictions = (
-            None if fit.failure else Predictions(target, arrays, fit.fit_time, fit.predict_time, features)
-        )
-        found.append(Outcome(fold, stored.stamp, fit, predictions, fitted))
-    return found
+        else:
+            arrays = {name: values for name, values in fit.arrays.items() if name != "candidates"}
+            fitted = fit.fitted | fit.tuned
+        predictions = None
+        if not fit.failure:
+            predictions = Predictions(target, arrays, fit.fit_time, fit.predict_time, features)
+        by_fold.append(Outcome(fold, cells[fold].stamp, fit, predictions, fitted))
+    return by_fold
 
 
 def table_use(plan: Plan, dataset: str) -> TableUse:
-    return next(
-        table
-        for r, table in zip(plan.study.resamplings, plan.tables, strict=True)
-        if table and r.dataset.name == dataset
-    )
+    """How the plan uses the table of the dataset with this name, which must be at hand."""
+    for resampling, table in zip(plan.study.resamplings, plan.tables, strict=True):
+        if table and resampling.dataset.name == dataset:
+            return table
+    raise KeyError(dataset)
 
 
 def outcomes(
     plan: Plan, evaluation: Evaluation, folds: list[Fold], features: RowFeatures | None = None
 ) -> list[Outcome]:
-    table = table_use(plan, evaluation.names[0])
+    """Read the evaluation's cells on these folds. `features` is for the metrics that ask for them."""
+    table = table_use(plan, evaluation.resampling.dataset.name)
+    target = Target(label_values(table.classes), table.positive)
     cells = {fold: read_cell(evaluation.path(fold)) for fold in folds}
-    return selected(
-        cells, evaluation.pipeline.select, Target(label_values(table.classes), table.positive), features
-    )
+    return selected(cells, evaluation.pipeline.select, target, features)
 
 
 def _score(scorecard: Scorecard, name: str, metric: Metric) -> Score:
@@ -105,6 +117,7 @@ def _score(scorecard: Scorecard, name: str, metric: Metric) -> Score:
 
 
 def scores(problem: Problem, predictions: Predictions | None, metrics: dict[str, Metric]) -> dict[str, Score]:
+    """Each metric's score by name. Without predictions, all have failed."""
     if predictions is None:
         return dict.fromkeys(metrics, Score(math.nan, "failed"))
     scorecard = Scorecard(problem, predictions)

@@ -10,7 +10,7 @@ from foldwise.plan.state import PLANNED, Planned, plan_state
 from foldwise.problems.splits import Folds
 from foldwise.records import save
 from foldwise.stages.adopt import adopt
-from foldwise.stages.rows import FoldRows, load_folds
+from foldwise.stages.rows import FoldRows, load_folds, refuse_too_many_cells
 from foldwise.stages.table import table_record
 from foldwise.store.tables import TableRecord
 
@@ -53,6 +53,7 @@ def _use(study: Study, resampling: Resampling, record: TableRecord) -> TableUse:
 def make_plan(study: Study, without: frozenset[str] = frozenset()) -> Plan:
     """`without` names datasets that are not at hand."""
     records = {name: table_record(dataset) for name, dataset in study.datasets.items() if name not in without}
+    refuse_too_many_cells(study)
     tables = [
         _use(study, resampling, records[resampling.dataset.name])
         if resampling.dataset.name in records

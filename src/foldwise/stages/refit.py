@@ -1,96 +1,131 @@
 """Refit a pipeline on a whole dataset, as one scikit-learn model that takes raw columns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.pipeline import Pipeline
+from sklearn.pipeline import Pipeline as SklearnPipeline
 
 from foldwise.data.raw_columns import RawColumns
 from foldwise.errors import FoldwiseError
 from foldwise.fitting.build import is_sampler
+from foldwise.fitting.candidates import Values
 from foldwise.fitting.features import FeatureStore
 from foldwise.fitting.saved import Combined, Fitted, Readable
 from foldwise.fitting.search import Chooser
 from foldwise.fitting.trainer import Trained, Trainer
 from foldwise.fitting.trials import TrialStore
 from foldwise.plan.cells import Evaluation, Fold, Plan
+from foldwise.plan.model import METHOD_STEP, Pipeline
+from foldwise.problems.contract import Rows
+from foldwise.problems.splits import Folds
 from foldwise.stages.outcomes import outcomes
 from foldwise.stages.rows import load_folds
 
 EXAMPLE_ROWS = 20
+_ROWS_KEY = "all rows"
 
 
 @dataclass(frozen=True)
 class Refitted:
-    model: Pipeline
+    """A model, the parameters that it was fitted with, and some rows of the kind that it takes."""
+
+    model: SklearnPipeline
     parameters: dict[str, Any]
     example: pd.DataFrame
 
 
-def _selected_value(plan: Plan, evaluation: Evaluation, folds: list[Fold]) -> dict[str, Any]:
-    """What `select` chose across the folds."""
-    if evaluation.pipeline.select not in ("dataset", "classes"):
+@dataclass(frozen=True)
+class _Recipe:
+    """What to fit: the values and the weight of each member. `tuned` is what inner folds chose, to show."""
+
+    members: list[Values]
+    weights: list[float]
+    threshold: float | None = None
+    tuned: dict[str, Any] = field(default_factory=dict)
+
+
+def _selected_value(plan: Plan, evaluation: Evaluation, folds: list[Fold]) -> Values:
+    """The value that `select` chose across the folds. A fold may have capped it, so the largest counts."""
+    if not evaluation.pipeline.selects_from_sweep:
         return {}
-    done = [
-        (o.fit.candidates.parameter, o.fitted) for o in outcomes(plan, evaluation, folds) if o.fit.candidates
-    ]
-    return {name: max(fitted[name] for _, fitted in done) for name, _ in done}
+    chosen: dict[str, list[Any]] = {}
+    for outcome in outcomes(plan, evaluation, folds):
+        if sweep := outcome.fit.candidates:
+            chosen.setdefault(sweep.parameter, []).append(outcome.fitted[sweep.parameter])
+    return {parameter: max(values) for parameter, values in chosen.items()}
 
 
-def _steps(trained: Trained, names: list[str]) -> list[tuple[str, Any]]:
-    named = zip(names, trained.features.steps, strict=False)
-    steps = [(name, step) for name, step in named if not is_sampler(step)]
-    steps += [("readable", Readable(trained.libraries))] if trained.libraries else []
-    return [
-        *steps,
-        (
-            names[-1],
-            trained.method if hasattr(trained.method, "__sklearn_tags__") else Fitted(trained.method),
-        ),
-    ]
+def _trainer(pipeline: Pipeline, folds: Folds, for_saving: bool) -> Trainer:
+    store = FeatureStore(pipeline, megabytes=0, keep_modules=for_saving)
+    return Trainer(
+        pipeline, folds.problem, folds.split, pipeline.limits.threads, store, for_new_rows=for_saving
+    )
+
+
+def _chosen_recipe(trainer: Trainer, rows: Rows, selected: Values) -> _Recipe:
+    """Choose on inner folds of all the rows, as a cell does on its training rows."""
+    chooser = Chooser(TrialStore(trainer, folder=None), rows, _ROWS_KEY)
+    choice = chooser.ensemble if trainer.pipeline.select == "ensemble" else chooser.winner
+    tuned = {} if choice.is_ensemble else chooser.chosen()
+    threshold = chooser.threshold(choice)
+    if threshold is not None:
+        tuned["threshold"] = threshold
+    members = [chooser.tried[trial].values | selected for trial in choice.weights]
+    return _Recipe(members, list(choice.weights.values()), threshold, tuned)
+
+
+def _named_steps(trained: Trained, names: list[str]) -> list[tuple[str, object]]:
+    """The fitted steps that new rows go through, for a scikit-learn pipeline."""
+    steps: list[tuple[str, object]] = []
+    for name, estimator in zip(names, trained.features.estimators, strict=False):
+        if not is_sampler(estimator):
+            steps.append((name, estimator))
+    if trained.libraries:
+        steps.append(("readable", Readable(trained.libraries)))
+    is_sklearn_estimator = hasattr(trained.method, "__sklearn_tags__")
+    steps.append((METHOD_STEP, trained.method if is_sklearn_estimator else Fitted(trained.method)))
+    return steps
+
+
+def _in_order_of_time(rows: Rows) -> Rows:
+    if rows.times is None:
+        return rows.take(np.arange(len(rows)))
+    return rows.take(np.argsort(rows.times, kind="stable"))
 
 
 def refit(plan: Plan, evaluation: Evaluation, folds: list[Fold]) -> Refitted:
-    pipeline, resampling = evaluation.pipeline, evaluation.resampling
+    """Fit the evaluation's pipeline on all rows of its dataset. `folds` are those of its stored cells."""
+    pipeline = evaluation.pipeline
     if pipeline.elsewhere:
         raise FoldwiseError("it runs outside foldwise's own environment, so there is no model to keep.")
-    whole = load_folds(resampling, evaluation.table)
-    rows = whole.rows
-    rows = rows.take(np.arange(len(rows)) if rows.times is None else np.argsort(rows.times, kind="stable"))
-
-    def trainer(keep_modules: bool) -> Trainer:
-        features = FeatureStore(pipeline, 0, keep_modules=keep_modules)
-        return Trainer(
-            pipeline, whole.problem, resampling.split, pipeline.limits.threads, features, keep_modules
-        )
-
-    members, weights, threshold, tuned = [_selected_value(plan, evaluation, folds)], {0: 1.0}, None, {}
-    as_ensemble = pipeline.select == "ensemble"
+    whole = load_folds(evaluation.resampling, evaluation.table)
+    rows = _in_order_of_time(whole.rows)
+    selected = _selected_value(plan, evaluation, folds)
     if pipeline.inner:
-        chooser = Chooser(TrialStore(trainer(False), None), rows, "all rows")
-        weights = chooser.ensemble if as_ensemble else chooser.winner
-        members = [chooser.tried[i].values | members[0] for i in weights]
-        threshold = chooser.threshold(weights, as_ensemble)
-        tuned = ({} if as_ensemble else chooser.chosen()) | (
-            {} if threshold is None else {"threshold": threshold}
-        )
-    trained = [trainer(True).train(values, rows, [], "all rows") for values in members]
-    if not hasattr(trained[0].method, "predict"):
+        recipe = _chosen_recipe(_trainer(pipeline, whole, for_saving=False), rows, selected)
+    else:
+        recipe = _Recipe(members=[selected], weights=[1.0])
+    members = [
+        _trainer(pipeline, whole, for_saving=True).train(values, rows, held=[], key=_ROWS_KEY)
+        for values in recipe.members
+    ]
+    if not hasattr(members[0].method, "predict"):
         raise FoldwiseError("it cannot assign new rows, so there is no model to keep.")
-    steps = _steps(trained[0], pipeline.step_names)
-    if as_ensemble or threshold is not None:
-        models = [Pipeline(_steps(member, pipeline.step_names)) for member in trained]
-        steps = [
-            (
-                "method",
-                Combined(
-                    models, list(weights.values()), as_ensemble, threshold, whole.problem.name, rows.target
-                ),
-            )
-        ]
-    options = resampling.dataset.options
+    is_ensemble = pipeline.select == "ensemble"
+    steps = _named_steps(members[0], pipeline.step_names)
+    if is_ensemble or recipe.threshold is not None:
+        models = [SklearnPipeline(_named_steps(member, pipeline.step_names)) for member in members]
+        combined = Combined(
+            models, recipe.weights, is_ensemble, recipe.threshold, whole.problem.name, rows.target
+        )
+        steps = [(METHOD_STEP, combined)]
+    options = evaluation.resampling.dataset.options
     columns = RawColumns(options.model_dump(exclude_defaults=True)).fit(rows.X)
-    parameters = trained[0].about.parameters | {f"tuned.{key}": value for key, value in tuned.items()}
-    return Refitted(Pipeline([("columns", columns), *steps]), parameters, rows.X.head(EXAMPLE_ROWS))
+    tuned = {f"tuned.{key}": value for key, value in recipe.tuned.items()}
+    return Refitted(
+        model=SklearnPipeline([("columns", columns), *steps]),
+        parameters=members[0].about.parameters | tuned,
+        example=rows.X.head(EXAMPLE_ROWS),
+    )

@@ -1,6 +1,7 @@
 """A table as a study uses it: its features, its folds, and the training rows at each level."""
 
 import hashlib
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -11,31 +12,33 @@ from foldwise.data.names import find
 from foldwise.errors import FoldwiseError
 from foldwise.files import digest
 from foldwise.plan.cells import table_key
-from foldwise.plan.model import Level, Resampling
+from foldwise.plan.model import Level, Resampling, Study
+from foldwise.plan.size import StudySize
+from foldwise.plan.state import is_at_hand
 from foldwise.plan.values import shown
 from foldwise.problems import problem_named
 from foldwise.problems.contract import Rows, TargetOptions
 from foldwise.problems.levels import training_rows
-from foldwise.problems.splits import Folds
-from foldwise.stages.table import load_table
+from foldwise.problems.splits import MAX_PREDEFINED_FOLDS, Folds
+from foldwise.stages.table import load_table, table_record
 from foldwise.store.tables import MAPPED_VALUES
 
 CACHED_VALUES = 20_000_000
 _loaded: dict[tuple[object, ...], Folds] = {}
 
 
-def _steering(X: pd.DataFrame, name: str | None, role: str, numeric: bool = False) -> pd.Series | None:
+def _steering_column(X: pd.DataFrame, name: str | None, role: str, numeric: bool = False) -> pd.Series | None:
+    """The column of this name, if one is named. It must be complete. `role` says in words what it does."""
     if name is None:
         return None
     column = X[find("column", name, list(X.columns))]
-    if column.isna().any():
-        raise FoldwiseError(
-            f"the column {name!r} {role}, but {column.isna().sum()} rows have no value in it."
-        )
+    n_missing = column.isna().sum()
+    if n_missing:
+        raise FoldwiseError(f"the column {name!r} {role}, but {n_missing} rows have no value in it.")
     if numeric and (is_categorical(column) or np.isinf(column).any()):
+        example = column.iloc[0] if is_categorical(column) else column.max()
         raise FoldwiseError(
-            f"the column {name!r} {role}, but holds values such as "
-            f"{column.max() if not is_categorical(column) else column.iloc[0]!r}, "
+            f"the column {name!r} {role}, but holds values such as {example!r}, "
             "not numbers or dates. For dates in another spelling, set `date_format`."
         )
     return column
@@ -44,33 +47,34 @@ def _steering(X: pd.DataFrame, name: str | None, role: str, numeric: bool = Fals
 def _rows(resampling: Resampling, table: str) -> Rows:
     dataset = resampling.dataset
     data = load_table(dataset, table)
-    grouping, given, timing, weighing = resampling.roles
-    roles = (
-        groups := _steering(data.X, grouping, "steers the split"),
-        folds := _steering(data.X, given, "steers the split"),
-        times := _steering(data.X, timing, "steers the split", numeric=True),
-        weights := _steering(data.X, weighing, "weighs the rows", numeric=True),
-    )
+    names = resampling.roles
+    groups = _steering_column(data.X, names.groups, "steers the split")
+    given_folds = _steering_column(data.X, names.predefined, "steers the split")
+    times = _steering_column(data.X, names.time, "steers the split", numeric=True)
+    weights = _steering_column(data.X, names.weights, "weighs the rows", numeric=True)
     if weights is not None and (weights.min() < 0 or not weights.any()):
-        raise FoldwiseError(f"the weights in {weighing!r} must not be negative, nor all zero.")
-    X = data.X.drop(columns=[column.name for column in roles if column is not None])
+        raise FoldwiseError(f"the weights in {names.weights!r} must not be negative, nor all zero.")
+    steering = [column.name for column in (groups, given_folds, times, weights) if column is not None]
+    X = data.X.drop(columns=steering)
     if X.columns.empty:
         raise FoldwiseError("no feature columns are left beside those that steer the split.")
+    if X.size < MAPPED_VALUES:  # a large table stays in its shared map
+        X = X.copy()  # into one block for each type, from which rows are quick to take
+    options = TargetOptions(dataset.positive, dataset.n_clusters)
+    y, target = problem_named(dataset.problem).target.encode(data.y, options)
     return Rows(
-        # Rows are quick to take from one block per type. A large table stays in its shared map.
-        X.copy() if X.size < MAPPED_VALUES else X,
-        *problem_named(dataset.problem).target.encode(
-            data.y, TargetOptions(dataset.positive, dataset.n_clusters)
-        ),
+        X,
+        y,
+        target,
         weights=None if weights is None else weights.to_numpy(),
         groups=None if groups is None else pd.factorize(groups)[0],
         times=None if times is None else times.to_numpy(),
-        given_folds=folds,
+        given_folds=given_folds,
     )
 
 
 def load_folds(resampling: Resampling, table: str) -> Folds:
-    """`table` is the digest of its content."""
+    """A dataset's rows with their folds. `table` is the digest that its content must have."""
     key = (table_key(resampling, table), resampling.dataset.positive, resampling.split, resampling.seed)
     if key not in _loaded:
         if sum(folds.rows.X.size for folds in _loaded.values()) > CACHED_VALUES:
@@ -80,13 +84,36 @@ def load_folds(resampling: Resampling, table: str) -> Folds:
     return _loaded[key]
 
 
+def refuse_too_many_cells(study: Study, download: bool = False) -> None:
+    """Refuse a study that its predefined folds, which only the data can count, take past the limit.
+
+    Remote data is left out, unless `download` is set.
+    """
+    predefined = [
+        resampling
+        for resampling in study.used_resamplings
+        if resampling.split and resampling.split.predefined
+    ]
+    n_folds = sum(resampling.expected_folds for resampling in study.resamplings)
+    at_most = n_folds + len(predefined) * MAX_PREDEFINED_FOLDS
+    if not StudySize(len(study.pipelines), len(study.levels), at_most).excess():
+        return
+    for resampling in predefined:
+        if download or is_at_hand(resampling.dataset):
+            with suppress(FoldwiseError):  # it is raised again where the dataset is used
+                folds = load_folds(resampling, table_record(resampling.dataset).digest)
+                n_folds += folds.count - resampling.expected_folds
+    if excess := StudySize(len(study.pipelines), len(study.levels), n_folds).excess():
+        raise FoldwiseError(f"studies.{study.name}: {excess}")
+
+
 def _checksum(values: np.ndarray) -> str:
     stored_as = "<f8" if values.dtype.kind == "f" else "<i8"
     return hashlib.sha256(values.astype(stored_as).data).hexdigest()
 
 
 class FoldRows:
-    """One fold at one level. `key` is a digest of all that it is."""
+    """The rows of one fold at one level. `labels` are the training targets, if the level changed any."""
 
     def __init__(self, folds: Folds, seed: int, level: Level, repeat: int, fold: int) -> None:
         self.rows = folds.rows
@@ -101,13 +128,18 @@ class FoldRows:
 
     @property
     def key(self) -> str:
+        """A digest of all that sets these rows apart from others of the same table."""
         parts = (self.train_numbers, self.test_numbers, self.labels)
         return digest([_checksum(part) for part in parts if part is not None])
 
+    def training_part_of(self, whole: Rows) -> Rows:
+        """The training rows, taken from the table or from a version of it with other columns."""
+        rows = whole.take(self.train_numbers)
+        return rows if self.labels is None else replace(rows, y=self.labels)
+
     @property
     def train(self) -> Rows:
-        rows = self.rows.take(self.train_numbers)
-        return rows if self.labels is None else replace(rows, y=self.labels)
+        return self.training_part_of(self.rows)
 
     @property
     def test(self) -> Rows:

@@ -15,7 +15,7 @@ import pandas as pd
 from foldwise.config.schema import TIMES
 from foldwise.files import digest, file_sha256, write_file
 from foldwise.fitting.local_code import observed
-from foldwise.fitting.standardised import RowFeatures, standardised
+from foldwise.fitting.standardised import standardised
 from foldwise.plain_text import csv_text
 from foldwise.plan.cells import Evaluation, Plan
 from foldwise.plan.code import distributions
@@ -24,6 +24,7 @@ from foldwise.plan.state import SCORED, Scored, scores_state, sizes_of
 from foldwise.problems import problem_named
 from foldwise.problems.contract import concatenated
 from foldwise.progress import with_progress
+from foldwise.protocols import RowFeatures
 from foldwise.records import save
 from foldwise.stages.failures import failure_lines, search_warnings
 from foldwise.stages.means import study_means
