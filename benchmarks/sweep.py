@@ -19,7 +19,7 @@ from threadpoolctl import threadpool_limits
 from foldwise import KMeansClassifier, MODLEncoder, ScalingEncoder
 from foldwise.config.origin import Origin
 from foldwise.plan.resolve import resolve
-from foldwise.stages.table import load_table
+from foldwise.stages.table import download_and_read, load_table
 
 CONFIG = Path(__file__).parents[1] / "config.yaml"
 STARTS = 100
@@ -61,6 +61,7 @@ def seconds(function, *arguments):
 
 def measure():
     for resampling in resolve(Origin([str(CONFIG)]), ["supervised-clustering"]).studies[0].resamplings:
+        download_and_read(resampling.dataset)
         data = load_table(resampling.dataset)
         codes = pd.factorize(data.y)[0]
         raw, _, y, _ = train_test_split(

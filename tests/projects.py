@@ -24,6 +24,7 @@ from foldwise.errors import FoldwiseError
 from foldwise.fitting.local_code import observer, preload
 from foldwise.plan.code import forget_code
 from foldwise.plan.resolve import resolve
+from foldwise.plan.state import record_path
 from foldwise.plan.survey import Surveyor
 from foldwise.reports.study_report import write_study_report
 from foldwise.stages.cell import run_cell
@@ -219,12 +220,12 @@ class Stages(Project):
         self.warnings = check(config.studies, config.mistakes)
         for study in config.studies:
             plan = make_plan(study)
-            found = Surveyor(config).survey(plan)
-            for path, earlier in found.earlier.items():
+            survey = Surveyor(config).survey(plan)
+            for path, earlier in survey.earlier.items():
                 restore(path, earlier)
-            for cell in found.pending.values():
+            for cell in survey.pending.values():
                 run_cell(cell)
-            write_scores(plan)
+            write_scores(plan, study.record_folder / "results")
         self.results = stored_results(config.studies[0].name)
         return self.table(study=config.studies[0].name)
 
@@ -236,7 +237,7 @@ class Stages(Project):
 
     def report(self, study="s"):
         """The page's text, without its embedded files."""
-        write_study_report(study)
+        write_study_report(*(record_path(study, name) for name in ("results", "report", "reported.json")))
         return html.unescape(
             re.sub(r'(?s)<(script|style).*?</\1>|"data:[^"]*"|</?strong>', "", self.page(study))
         )

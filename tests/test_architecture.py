@@ -12,6 +12,7 @@ LAYERS = [
     {"commands", "api"},
     {"runtime"},
     {"reports", "tracking"},
+    {"migration"},
     {"stages"},
     {"fitting"},
     {"plan"},
@@ -62,9 +63,11 @@ import sys
 import foldwise, foldwise.cli, foldwise.runtime.run, foldwise.commands.planning
 from foldwise.config.origin import Origin
 from foldwise.plan.resolve import resolve
-from foldwise.runtime.due import Due
+from foldwise.runtime.requests import Requests
 config = resolve(Origin([{str(ROOT / "config.yaml")!r}]))
-assert len(config.datasets) == 66 and all(map(Due(config, bool).report_run, config.studies))
+requests = Requests(config, lambda path: False)
+requests.write()
+assert len(config.datasets) == 66 and not requests.settled
 print(sorted({{"sklearn", "pandas", "mlflow", "numpy", "numba"}} & set(sys.modules)))
 """
     assert subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True) == "[]\n"

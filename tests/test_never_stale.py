@@ -120,7 +120,7 @@ def test_the_plan_names_the_file_and_an_undone_edit_refits_nothing(stages):
         ("declared file", "native.parquet"),
     ):
         EDITS[edit](stages, 9)
-        assert [entry["reason"] for entry in describe_plan(stages.resolved())["reasons"]] == [
+        assert [entry.reason for entry in describe_plan(stages.resolved()).reasons] == [
             f"plain: {file} changed"
         ]
         assert not stages.run().equals(first)
@@ -128,7 +128,7 @@ def test_the_plan_names_the_file_and_an_undone_edit_refits_nothing(stages):
         EDITS[edit](stages, 1)
         assert stages.run().equals(first) and stages.fits() == {}
     stages.write("lib/hidden.py", "# Why.\nSTRETCH = [1,1,  1]")
-    assert describe_plan(stages.resolved())["to_run"] == 0
+    assert describe_plan(stages.resolved()).to_run == 0
 
 
 @pytest.mark.slow

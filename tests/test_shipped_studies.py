@@ -7,7 +7,7 @@ import pytest
 from projects import ROOT, SHARED, needs_shared
 
 from foldwise.plan.sources import catalogue_datasets
-from foldwise.stages.table import load_table
+from foldwise.stages.table import download_and_read, load_table
 
 pytestmark = pytest.mark.slow
 
@@ -38,6 +38,7 @@ def test_the_catalogue_has_the_reference_shapes(checkout, monkeypatch):
     monkeypatch.chdir(checkout.folder)
     for row in pd.read_csv(SHARED / "reference/datasets.csv").itertuples():
         (dataset,) = catalogue_datasets()[row.dataset]
+        download_and_read(dataset)
         data = load_table(dataset)
         sizes = data.y.value_counts()
         found = (dataset.family, *data.X.shape, len(sizes), sizes.min())

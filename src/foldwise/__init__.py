@@ -15,7 +15,7 @@ PUBLIC_MODULES = {
     "OrdinalCoder": "foldwise.estimators.unsupervised",
     "SRIDHCRClassifier": "foldwise.estimators.sridhcr",
     "ScalingEncoder": "foldwise.estimators.unsupervised",
-    "load_predictions": "foldwise.stages.predictions",
+    "load_predictions": "foldwise.api.predictions",
     "read_dataset": "foldwise.api.datasets",
     "run": "foldwise.api.running",
     "load_results": "foldwise.api.results",

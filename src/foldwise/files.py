@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 import secrets
+import shutil
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, chdir, contextmanager
 from pathlib import Path
@@ -23,19 +24,40 @@ RUN_LOCK = DATA / "run.lock"
 REPORTS = Path("reports")
 LOGS = Path("logs")
 PARTIAL_SUFFIX = ".partial"
+MOST_NAME_BYTES = 120
+
+
+def _partial_beside(path: Path) -> Path:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return path.with_name(f".{secrets.token_hex(8)}{PARTIAL_SUFFIX}")
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A temporary path that becomes `path` by one rename, if the block succeeds."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{secrets.token_hex(8)}{PARTIAL_SUFFIX}")
+    partial = _partial_beside(path)
     try:
         yield partial
         partial.replace(path)
     except BaseException:
         partial.unlink(missing_ok=True)
         raise
+
+
+@contextmanager
+def replacing_folder(path: Path) -> Iterator[Path]:
+    """An empty folder that takes the place of `path` and all that it holds, if the block succeeds."""
+    partial = _partial_beside(path)
+    outdated = _partial_beside(path)
+    partial.mkdir()
+    try:
+        yield partial
+        if path.exists():
+            path.rename(outdated)
+        partial.rename(path)
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)
+        shutil.rmtree(outdated, ignore_errors=True)
 
 
 def write_file(path: Path, content: bytes | str) -> None:
@@ -61,7 +83,7 @@ def staying_here() -> AbstractContextManager[None]:
 
 
 def relative(path: Path) -> str:
-    """From the working folder if it is inside, so that what is recorded survives moving the folder."""
+    """The path from the working folder if it is inside, so that records survive moving the folder."""
     return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
 
 
@@ -77,7 +99,9 @@ def file_sha256(path: Path) -> str:
 
 def path_name(name: str) -> str:
     """A name as one safe part of a path. A name that had to change gets a mark that keeps it distinct."""
-    safe = re.sub(r"[^\w.-]+", "_", name).strip("._-").encode()[:120].decode(errors="ignore")
-    return (
-        name if name and safe == name and name != "index.html" else f"{safe}-{digest(name)[:8]}".lstrip("-")
-    )
+    replaced = re.sub(r"[^\w.-]+", "_", name).strip("._-")
+    safe = replaced.encode()[:MOST_NAME_BYTES].decode(errors="ignore")
+    if name and safe == name and name != "index.html":
+        return name
+    mark = digest(name)[:8]
+    return f"{safe}-{mark}" if safe else mark

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sized
 from contextlib import contextmanager
 from typing import TypeVar
 
@@ -19,10 +19,13 @@ def _tell(text: str) -> None:
 
 
 def with_progress(items: Iterable[T], what: str, total: int | None = None) -> Iterator[T]:
-    total, told = len(items) if isinstance(items, Collection) else total, 0.0
+    """The items, while the listeners hear how many are done. `total` is for those that have no length."""
+    if isinstance(items, Sized):
+        total = len(items)
+    last_told = 0.0
     for done, item in enumerate(items):
-        if time.monotonic() - told > 0.5:
-            told = time.monotonic()
+        if time.monotonic() - last_told > 0.5:
+            last_told = time.monotonic()
             _tell(f", {done:,} of {total:,} {what}")
         yield item
     _tell("")
@@ -30,17 +33,23 @@ def with_progress(items: Iterable[T], what: str, total: int | None = None) -> It
 
 @contextmanager
 def waiting(doing: str, say: Callable[[str], None]) -> Iterator[Callable[[str], None]]:
-    """Speaks only if the block takes long. Gives a listener for how far it has come."""
-    started, ended, latest = time.monotonic(), threading.Event(), [""]
+    """Say what the block is doing, but only if it takes long. Gives a listener for how far it has come."""
+    started = time.monotonic()
+    ended = threading.Event()
+    how_far = ""
+
+    def hear(text: str) -> None:
+        nonlocal how_far
+        how_far = text
 
     def speak() -> None:
         pause = PATIENCE_SECONDS
         while not ended.wait(pause):
-            say(f"{doing}{latest[0]} [{time.monotonic() - started:.0f} s]")
+            say(f"{doing}{how_far} [{time.monotonic() - started:.0f} s]")
             pause = min(pause + 2, LONGEST_SILENCE_SECONDS)
 
     threading.Thread(target=speak, daemon=True).start()
     try:
-        yield lambda text: latest.__setitem__(0, text)
+        yield hear
     finally:
         ended.set()

@@ -6,29 +6,38 @@ from typing import Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
+from foldwise.errors import FoldwiseError
 from foldwise.files import write_file
 
 R = TypeVar("R")
 
 
-_adapter: Any = cache(TypeAdapter)
+@cache
+def _adapter(kind: type) -> TypeAdapter[Any]:
+    return TypeAdapter(kind)
 
 
-def as_data(record: Any) -> Any:
-    return _adapter(type(record)).dump_python(record, mode="json")
+def as_json(record: object) -> bytes:
+    kind: type = type(record)
+    return _adapter(kind).dump_json(record)
 
 
-def from_data(kind: type[R], data: Any) -> R:
-    return _adapter(kind).validate_python(data)
-
-
-def save(path: Path, record: Any) -> None:
-    write_file(path, _adapter(type(record)).dump_json(record))
+def save(path: Path, record: object) -> None:
+    write_file(path, as_json(record))
 
 
 def load(kind: type[R], path: Path) -> R | None:
-    """None if the file is gone, damaged or of another shape. For records that can be made again."""
+    """The record in a file that can be made again. None if it is gone, damaged or of another shape."""
+    wanted: type = kind
     try:
-        return _adapter(kind).validate_json(path.read_bytes())
+        return _adapter(wanted).validate_json(path.read_bytes())
     except (FileNotFoundError, ValidationError):
         return None
+
+
+def required(kind: type[R], path: Path) -> R:
+    """The record in a file that an earlier rule has made."""
+    record = load(kind, path)
+    if record is None:
+        raise FoldwiseError(f"{path} is missing or damaged. Delete it if it is there, and run again.")
+    return record

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-_PACKAGE = Path(__file__).parent
+PACKAGE = Path(__file__).parent
 # A wheel carries the rules inside the package; a checkout has them at its top.
-RULES = _PACKAGE / "rules" if (_PACKAGE / "rules").is_dir() else _PACKAGE.parents[1] / "workflow" / "rules"
-TEMPLATE = _PACKAGE / "template"
+RULES = PACKAGE / "rules" if (PACKAGE / "rules").is_dir() else PACKAGE.parents[1] / "workflow" / "rules"
+TEMPLATE = PACKAGE / "template"
 SNAKEFILE = TEMPLATE / "Snakefile"
 STUDIES_VARIABLE = "FOLDWISE_STUDIES"  # a JSON list; Snakemake's own --config stays free for the user
 DEFAULT_CONFIG = Path("config.yaml")

@@ -8,13 +8,14 @@ import pytest
 import sklearn.datasets
 
 from foldwise import load_predictions
-from foldwise.commands.planning import fetch_data, load_config
+from foldwise.commands.fetch import fetch_data
+from foldwise.commands.planning import load_config
 from foldwise.config.schema import DatasetEntry
 from foldwise.data.download import fetch, fill_cache
 from foldwise.data.spec import Source
 from foldwise.errors import FoldwiseError
 from foldwise.plan.sources import own_datasets
-from foldwise.stages.table import load_table
+from foldwise.stages.table import download_and_read, load_table
 
 BODY = b"x,c\n1,a\n2,b\n"
 SHA256 = hashlib.sha256(BODY).hexdigest()
@@ -77,6 +78,7 @@ def test_a_folder_fills_the_cache(source, server, tmp_path):
 
 def read(**entry):
     (dataset,) = own_datasets("d", DatasetEntry(**entry), 0)
+    download_and_read(dataset)
     return load_table(dataset)
 
 

@@ -21,12 +21,10 @@ def test_a_level_fits_only_its_own_cells_and_the_neutral_one_is_the_plain_study(
         "model_seed": [0],
         "imbalance_ratio": [None],
     }
-    found = describe_plan(stages.resolved())
-    assert (found["cached"], found["to_run"], found["timed"]) == (4, 4, 4) and found["seconds"] > 0
-    assert [(row["cells"], row["to_run"]) for row in found["levels"] if row["axis"] == "train_size"] == [
-        (4, 4),
-        (4, 0),
-    ]
+    outlook = describe_plan(stages.resolved())
+    assert (outlook.cached, outlook.to_run, outlook.timed) == (4, 4, 4) and outlook.seconds > 0
+    sizes = [(level.cells, level.to_run) for level in outlook.levels if level.axis == "train_size"]
+    assert sizes == [(4, 4), (4, 0)]
     scores = stages.run()
     assert stages.fits() == {"a": 4} and list(scores)[-4:] == list(stages.results.about.plan.study.axes)
     pd.testing.assert_frame_equal(

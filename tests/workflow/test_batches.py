@@ -37,7 +37,10 @@ def test_a_batch_ends_by_measured_times_and_takes_no_untimed_method(stages):
     found = list(batches(cells, 200, plan.study.code, seconds))
     assert sum((methods_of(members) for _, members in found), Counter()) == methods_of(cells)
     for batch, members in found:
-        assert methods_of(members)["slow"] <= 2 and batch.expected_seconds <= batch.runtime * 60 / 4
+        assert (
+            methods_of(members)["slow"] <= 2
+            and sum(seconds(cell) or 0 for cell in members) <= batch.needs.minutes * 60 / 4
+        )
         assert methods_of(members)["new"] in (0, len(members))
 
 

@@ -69,14 +69,13 @@ def test_what_cannot_change_a_result_refits_nothing(project):
     refitted(project)
     written = (project / "reports/s/index.html").stat().st_mtime_ns
     project.config = dict(reversed(project.config.items()))
-    project.config["methods"]["a"] = counting(power=2, tag="a")
     project.write("model.py", "# A comment.\n" + COUNTING_MODEL.replace("Nearest centroid", "Reworded"))
     for age, path in enumerate(sorted(project.folder.rglob("*"))):
         os.utime(path, (1e9 + age, 1e9 + age))
     project.folder = project.folder.rename(project.folder.with_name("moved here"))
     assert refitted(project) == {} and (project / "reports/s/index.html").stat().st_mtime_ns < written
 
-    project.config["methods"] = {"renamed": project.config["methods"]["a"]}
+    project.config["methods"] = {"renamed": counting(power=2, tag="a")}
     project.config["studies"] = {"t": project.study}
     project.study |= {"methods": ["renamed"], "metrics": ["accuracy", "mcc"], "compare": {"test": "nemenyi"}}
     assert refitted(project) == {} and set(project.table(study="t")["metric"]) == {"accuracy", "mcc"}

@@ -78,7 +78,8 @@ def test_snakemakes_own_views_tell_the_truth(project):
     edges = {(names[a], names[b]) for a, b in re.findall(r"(\d+) -> (\d+)", graph)}
     assert {
         ("table", "plan"),
-        ("plan", "cell"),
+        ("table", "cell"),
+        ("plan", "scores"),
         ("cell", "scores"),
         ("scores", "study_report"),
         ("scores", "track"),

@@ -1,31 +1,48 @@
-# Input: its table and its plan.
+# The checkpoint `plan` writes the job files. A job stores its cells in data/cells, and declares only a
+# receipt: Snakemake deletes the outputs of a job that fails or is cancelled.
+
+
+# One cell, in a small run on this machine.
 rule cell:
     input:
-        foldwise_run.inputs("cell"),
+        job="data/jobs/{job}.json",
+        tables=ancient(tables_of_job),
     output:
-        update("data/cells/{cell}.cell"),
+        receipt="data/jobs/{job,cell-[0-9a-f-]+}.done",
     log:
-        "logs/cells/{cell}.log",
-    priority: foldwise_run.priority
+        "logs/jobs/{job}.log",
+    priority: lambda wildcards: foldwise_run.priority(wildcards.job)
     localrule: True
-    threads: foldwise_run.threads
+    threads: lambda wildcards: foldwise_run.needs(wildcards.job).threads
     run:
-        foldwise_run.jobs.cell(foldwise_run.cell(wildcards))
+        foldwise_run.fit(wildcards.job, output.receipt)
 
 
-# Only a receipt is declared: Snakemake deletes the outputs of a job that fails or is cancelled.
+# Many cells, in a large run or on a cluster.
 rule batch:
     input:
-        "data/jobs/{batch}.json",
+        job="data/jobs/{job}.json",
+        tables=ancient(tables_of_job),
     output:
-        "data/jobs/{batch,[0-9a-f-]+}.done",
+        receipt="data/jobs/{job,batch-[0-9a-f-]+}.done",
     log:
-        "logs/batch/{batch}.log",
-    priority: foldwise_run.priority
-    threads: lambda wildcards: foldwise_run.batch(wildcards).limits.threads
+        "logs/jobs/{job}.log",
+    priority: lambda wildcards: foldwise_run.priority(wildcards.job)
+    threads: lambda wildcards: foldwise_run.needs(wildcards.job).threads
     resources:
-        mem_mb=lambda wildcards, attempt: foldwise_run.batch(wildcards).memory_mb(attempt),
-        runtime=lambda wildcards: foldwise_run.batch(wildcards).runtime,
+        mem_mb=lambda wildcards, attempt: foldwise_run.needs(wildcards.job).memory_mb(attempt),
+        runtime=lambda wildcards: foldwise_run.needs(wildcards.job).minutes,
         attempt=lambda wildcards, attempt: attempt,
     run:
-        foldwise_run.run_batch(wildcards, output, resources.attempt)
+        foldwise_run.fit(wildcards.job, output.receipt, resources.attempt)
+
+
+# Lets a cell be named on the command line, as in `--forcerun data/cells/...`. One of the jobs above fits it.
+rule named_cell:
+    input:
+        results=results_with_cell,
+    output:
+        cell=touch(update("data/cells/{cell}.cell")),
+    log:
+        "logs/named_cell/{cell}.log",
+    localrule: True

@@ -1,51 +1,56 @@
-# update() lets a file stand until its replacement is ready.
+# update() lets the file stand until its replacement is ready.
 rule download:
     input:
-        foldwise_run.inputs("download"),
+        declared=declared_download,
     output:
-        update("data/downloads/{sha256,[0-9a-f]+}"),
+        file=update("data/downloads/{sha256,[0-9a-f]+}"),
     log:
         "logs/download/{sha256}.log",
     localrule: True
     run:
-        foldwise_run.jobs.download(wildcards)
+        foldwise_run.jobs.download(foldwise_run.download(wildcards.sha256))
 
 
-# Input: the dataset's file.
+# The key is a digest of the file's content and of how it is read, so the file's date says nothing.
 rule table:
     input:
-        foldwise_run.inputs("table"),
+        source=ancient(source_files),
     output:
-        "data/prepared/{key,[0-9a-f]+}.parquet",
-        "data/prepared/{key,[0-9a-f]+}.json",
+        table="data/prepared/{key,[0-9a-f]+}.parquet",
+        audit="data/prepared/{key,[0-9a-f]+}.json",
     log:
         "logs/table/{key}.log",
     localrule: True
     run:
-        foldwise_run.jobs.table(wildcards, log)
+        foldwise_run.jobs.table(foldwise_run.dataset(wildcards.key), log[0])
 
 
-# Input: the config, and the study's tables.
 rule check:
     input:
-        foldwise_run.inputs("check"),
+        request="data/records/{study}/request.json",
+        tables=tables_of_study,
     output:
-        "data/records/{study,[^/]+}/checked.json",
+        checked="data/records/{study,[^/]+}/checked.json",
     log:
         "logs/{study}/check.log",
     localrule: True
     run:
-        foldwise_run.jobs.check(wildcards, log)
+        foldwise_run.jobs.check(foldwise_run.study(wildcards.study), input.request, output.checked, log[0])
 
 
-# Input: the check, and the study's tables. Only their content can give the keys of the cells.
+# A checkpoint, since only the content of the tables can give the keys of the cells.
 checkpoint plan:
     input:
-        foldwise_run.inputs("plan"),
+        request="data/records/{study}/request.json",
+        checked="data/records/{study}/checked.json",
+        tables=tables_of_study,
     output:
-        "data/records/{study,[^/]+}/plan.json",
+        plan="data/records/{study,[^/]+}/plan.json",
+        schedule="data/records/{study,[^/]+}/schedule.json",
     log:
         "logs/{study}/plan.log",
     localrule: True
     run:
-        foldwise_run.jobs.plan(wildcards, log)
+        foldwise_run.jobs.plan(
+            foldwise_run.study(wildcards.study), input.request, output.plan, output.schedule, log[0]
+        )

@@ -7,6 +7,7 @@ min_version("9.27")
 foldwise_run = run_of(workflow, config)
 
 
+include: "common.smk"
 include: "data.smk"
 include: "cells.smk"
 include: "results.smk"

@@ -1,69 +1,76 @@
 from foldwise.reports.index import OPTIONAL_FILES
 
 
-# Input: the plan, and the study's cells.
+# `results` holds every table that the report and MLflow read. The other outputs are copies for people.
 rule scores:
     input:
-        foldwise_run.inputs("scores", lambda: checkpoints.plan),
+        request="data/records/{study}/request.json",
+        plan="data/records/{study}/plan.json",
+        tables=tables_of_study,
+        cells=planned_jobs,
     output:
-        report("reports/{study,[^/]+}/scores.csv", category="{study}"),
-        "reports/{study,[^/]+}/scores_pooled.csv",
-        "reports/{study,[^/]+}/fitted.csv",
-        "reports/{study,[^/]+}/failures.csv",
-        "data/records/{study,[^/]+}/scores.json",
+        results=directory("data/records/{study,[^/]+}/results"),
+        scores=report("reports/{study,[^/]+}/scores.csv", category="{study}"),
+        pooled="reports/{study,[^/]+}/scores_pooled.csv",
+        fitted="reports/{study,[^/]+}/fitted.csv",
+        failures="reports/{study,[^/]+}/failures.csv",
+        requirements="reports/{study,[^/]+}/requirements.txt",
     log:
         "logs/{study}/scores.log",
     priority: 3
     localrule: True
     run:
-        foldwise_run.jobs.scores(wildcards, log)
+        foldwise_run.jobs.scores(
+            foldwise_run.study(wildcards.study), input.request, input.plan, output.results, log[0]
+        )
 
 
-# Input: the scores.
+# `original` holds the whole report, with the tables and figures that depend on the results.
 rule study_report:
     input:
-        foldwise_run.inputs("study_report"),
+        results="data/records/{study}/results",
     output:
-        report("reports/{study,[^/]+}/index.html", category="{study}"),
-        "reports/{study,[^/]+}/leaderboard.csv",
-        "reports/{study,[^/]+}/ranks.csv",
-        "reports/{study,[^/]+}/pairwise.csv",
-        "reports/{study,[^/]+}/results.tex",
-        "reports/{study,[^/]+}/macros.tex",
-        "reports/{study,[^/]+}/protocol.tex",
-        "reports/{study,[^/]+}/protocol.md",
-        "data/records/{study,[^/]+}/reported.json",
+        original=directory("data/records/{study,[^/]+}/report"),
+        reported="data/records/{study,[^/]+}/reported.json",
+        page=report("reports/{study,[^/]+}/index.html", category="{study}"),
+        leaderboard="reports/{study,[^/]+}/leaderboard.csv",
+        ranks="reports/{study,[^/]+}/ranks.csv",
+        pairwise="reports/{study,[^/]+}/pairwise.csv",
+        latex="reports/{study,[^/]+}/results.tex",
+        macros="reports/{study,[^/]+}/macros.tex",
+        protocol_latex="reports/{study,[^/]+}/protocol.tex",
+        protocol="reports/{study,[^/]+}/protocol.md",
     log:
         "logs/{study}/report.log",
     priority: 2
     localrule: True
     run:
-        foldwise_run.jobs.study_report(wildcards, log)
+        foldwise_run.jobs.study_report(input.results, output.original, output.reported, log[0])
 
 
-# Which tables and figures a report has depends on its results. This rule lets others ask for one.
+# Lets another rule ask for one of those tables and figures, and brings back one that was deleted.
 rule report_file:
     input:
-        foldwise_run.inputs("report_file"),
+        original="data/records/{study}/report",
     output:
-        update("reports/{study,[^/]+}/{file}"),
+        file="reports/{study,[^/]+}/{file}",
     log:
         "logs/{study}/files/{file}.log",
     wildcard_constraints:
         file=OPTIONAL_FILES,
     localrule: True
     run:
-        foldwise_run.jobs.report_file(output)
+        foldwise_run.jobs.report_file(input.original, wildcards.file, output.file)
 
 
-# Input: each study's report.
 rule index:
     input:
-        foldwise_run.inputs("index"),
+        request="data/records/.index.json",
+        reported=reported_studies,
     output:
-        "reports/index.html",
+        page="reports/index.html",
     log:
         "logs/index.log",
     localrule: True
     run:
-        foldwise_run.jobs.index()
+        foldwise_run.jobs.index(input.request, input.reported)

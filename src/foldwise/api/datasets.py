@@ -19,7 +19,7 @@ from foldwise.plan.state import last_plan, scored_studies
 from foldwise.problems import problem_named
 from foldwise.problems.contract import TargetOptions
 from foldwise.problems.declarations import declarations, problem_for
-from foldwise.stages.table import finished, load_table
+from foldwise.stages.table import download_and_read, finished, load_table
 
 
 def _as_problem(dataset: Dataset, problem: str) -> Dataset:
@@ -73,7 +73,7 @@ def find_dataset(name: str, config: Path | None) -> Dataset:
     return found[0]
 
 
-def read_found(
+def read_with(
     dataset: Dataset, problem: str | None, positive: Any, options: dict[str, Any]
 ) -> tuple[Dataset, Data]:
     """The dataset with what is given in place of its own settings, and its data."""
@@ -84,6 +84,7 @@ def read_found(
         with naming(path):
             data = finished(read_raw(Path(path), checked), dataset)
     else:
+        download_and_read(dataset)
         data = load_table(dataset)
     with naming(path or dataset.name):
         _, target = problem_named(dataset.problem).target.encode(data.y, TargetOptions(dataset.positive))
@@ -111,4 +112,4 @@ def read_dataset(
     (214, 9)
     """
     dataset = find_dataset(str(path), Path(config) if config else None)
-    return read_found(dataset, problem, positive, options | ({} if target is None else {"target": target}))[1]
+    return read_with(dataset, problem, positive, options | ({} if target is None else {"target": target}))[1]

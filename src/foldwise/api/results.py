@@ -21,7 +21,7 @@ from foldwise.reports.figures.canvas import drawn
 from foldwise.reports.formats import blocks
 from foldwise.reports.scores.roles import Roles
 from foldwise.reports.scores.table import ScoreTable, read_scores
-from foldwise.stages.predictions import predictions_of
+from foldwise.stages.predictions import joined_predictions, predictors_of
 from foldwise.stages.results import Results, stored_results
 
 
@@ -110,7 +110,16 @@ class StudyResults(Comparison):
     @property
     def predictions(self) -> pd.DataFrame:
         """The table of `load_predictions`."""
-        return predictions_of(self._results.about.plan)
+        return joined_predictions(predictors_of(self._results.about.plan))
+
+    @property
+    def means(self) -> pd.DataFrame:
+        """The mean of each metric for each dataset and pipeline, as the report, MLflow and `fit` use it.
+
+        Where a pipeline does not have a dataset in full, its `value` is NaN and `left_out` says why.
+        """
+        study = self._results.about.plan.study
+        return self._results.means_at(study.main_levels).reset_index(drop=True)
 
     @property
     def trials(self) -> pd.DataFrame:
@@ -144,17 +153,14 @@ def compare(
     """
     if not isinstance(scores, pd.DataFrame):
         raise FoldwiseError(f"compare takes a DataFrame, not a {type(scores).__name__}.")
-    labelled = any(scores.index.names) or scores.index.dtype.kind not in "iu"
-    frame = (
-        scores.rename_axis([name or "" for name in scores.index.names]).reset_index() if labelled else scores
-    )
+    frame = scores
+    has_row_labels = any(scores.index.names) or scores.index.dtype.kind not in "iu"
+    if has_row_labels:
+        frame = scores.rename_axis([name or "" for name in scores.index.names]).reset_index()
     table = read_scores(from_frame(frame), ReadOptions(), Roles(dict(roles or {}), spread=columns))
     if not isinstance(settings.get("rope", {}), Mapping):
         settings["rope"] = {"": settings["rope"]}
-    named = {"higher": higher, "lower": lower}
-    directions = {
-        name: direction
-        for direction, names in named.items()
-        for name in ([names] if isinstance(names, str) else names)
-    }
+    directions: dict[str, str] = {}
+    for direction, names in (("higher", higher), ("lower", lower)):
+        directions |= dict.fromkeys([names] if isinstance(names, str) else names, direction)
     return Comparison(table, analysed("scores", table, Asked(settings, directions, test_share)))

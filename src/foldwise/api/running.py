@@ -10,7 +10,6 @@ import sys
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
 
 import yaml
@@ -21,23 +20,30 @@ from foldwise.files import DATA, digest, write_file
 from foldwise.workflow import STUDIES_VARIABLE
 
 FROM_PYTHON = DATA / "python"
+LAST_LINES = 20
 _ENDINGS = ("foldwise: ", "Some cells failed", "Stopped.")
 
 
-def _dotted(thing: Any) -> str:
-    name = f"{thing.__module__}.{thing.__qualname__}"
-    if thing.__module__ == "__main__" or "<" in name:
-        raise FoldwiseError(
-            f"{thing.__name__} is defined in this notebook or script, where a worker cannot import it and "
-            "foldwise cannot see it change. Put it in a file, as with `%%writefile my_model.py` at the top "
-            "of its cell, and name it as "
-            f'"my_model.{thing.__name__}".'
-        )
-    # By its public name, so that it shares its cells with a config file that names it.
-    parts = thing.__module__.split(".")
-    modules = (".".join(parts[:end]) for end in range(1, len(parts) + 1))
-    short = thing.__name__
-    return next((f"{m}.{short}" for m in modules if getattr(sys.modules.get(m), short, None) is thing), name)
+def _not_importable(name: str) -> FoldwiseError:
+    return FoldwiseError(
+        f"{name} is defined in this notebook or script, where a worker cannot import it and foldwise cannot "
+        "see it change. Put it in a file, as with `%%writefile my_model.py` at the top of its cell, and name "
+        f'it as "my_model.{name}".'
+    )
+
+
+def _dotted(definition: Any) -> str:
+    """The public path of a class or function, so that it shares cells with a config that names it."""
+    name = definition.__name__
+    full_path = f"{definition.__module__}.{definition.__qualname__}"
+    if definition.__module__ == "__main__" or "<" in full_path:
+        raise _not_importable(name)
+    parts = definition.__module__.split(".")
+    for end in range(1, len(parts) + 1):
+        module = ".".join(parts[:end])
+        if getattr(sys.modules.get(module), name, None) is definition:
+            return f"{module}.{name}"
+    return full_path
 
 
 def _frame_file(frame: Any) -> str:
@@ -62,7 +68,7 @@ def _estimator(estimator: Any) -> dict[str, Any]:
 
 
 def _plain(value: Any, key: object = None) -> Any:
-    """As a config file would have it."""
+    """The value as a config file would have it, under `key`."""
     if hasattr(value, "to_parquet"):
         return _frame_file(value) if key == "path" else {"path": _frame_file(value)}
     if isinstance(value, Mapping):
@@ -70,31 +76,26 @@ def _plain(value: Any, key: object = None) -> Any:
     if isinstance(value, list | tuple | range):
         return [_plain(item) for item in value]
     if hasattr(value, "__qualname__"):
-        return (
-            _dotted(value)
-            if key in ("class", "function", "generator")
-            else {"class" if isinstance(value, type) else "function": _dotted(value)}
-        )
+        if key in ("class", "function", "generator"):
+            return _dotted(value)
+        return {"class" if isinstance(value, type) else "function": _dotted(value)}
     if hasattr(value, "get_params"):
         return _estimator(value)
-    value = (
-        value.tolist()
-        if hasattr(value, "tolist")
-        else os.fspath(value)
-        if isinstance(value, PathLike)
-        else value
-    )
+    if hasattr(value, "tolist"):  # NumPy's arrays and numbers
+        value = value.tolist()
+    if isinstance(value, PathLike):
+        value = os.fspath(value)
     if not isinstance(value, str | int | float | list | None):
         raise FoldwiseError(
             f"{value!r:.80} cannot be part of a config. Give it as a class with its parameters."
         )
     if isinstance(value, str) and value.startswith("__main__."):
-        _dotted(SimpleNamespace(__module__="__main__", __qualname__="", __name__=value.partition(".")[2]))
+        raise _not_importable(value.removeprefix("__main__."))
     return value
 
 
 def _config_file(config: Mapping[str, Any]) -> Path:
-    """Named by its studies, so that `gc` knows only their latest form."""
+    """Write the config to a file that is named by its studies, so that `gc` knows only their latest form."""
     plain = _plain(config)
     path = FROM_PYTHON / f"{digest(sorted(map(str, plain.get('studies') or ())))}.yaml"
     write_file(path, yaml.dump(plain, Dumper=_Quoting, sort_keys=False))
@@ -108,6 +109,16 @@ class _Quoting(yaml.SafeDumper):
 _Quoting.add_representer(
     str, lambda dumper, text: dumper.represent_scalar("tag:yaml.org,2002:str", text, '"')
 )
+
+
+def _why_it_failed(lines: list[str]) -> str:
+    """A run's output from where it says that, or else its last lines."""
+    ending = lines[-LAST_LINES:]
+    for position, line in enumerate(lines):
+        if line.startswith(_ENDINGS) or "  Failed: " in line:
+            ending = lines[position:]
+            break
+    return "".join(ending).removeprefix("foldwise: ").strip()
 
 
 def run(
@@ -124,7 +135,8 @@ def run(
     """
     file = _config_file(config) if isinstance(config, Mapping) else Path(config)
     names = [studies] if isinstance(studies, str) else list(studies or [])
-    command, lines = snakemake_command(file, cores and str(cores) or None, []), []
+    command = snakemake_command(file, str(cores) if cores else None, [])
+    lines = []
     variables = os.environ | {STUDIES_VARIABLE: json.dumps(names)}
     with subprocess.Popen(
         command,
@@ -142,7 +154,4 @@ def run(
             process.terminate()
             raise
     if process.returncode:
-        start = next(
-            (i for i, line in enumerate(lines) if line.startswith(_ENDINGS) or "  Failed: " in line), -20
-        )
-        raise FoldwiseError("".join(lines[start:]).removeprefix("foldwise: ").strip())
+        raise FoldwiseError(_why_it_failed(lines))

@@ -12,8 +12,10 @@ def main() -> None:
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a name need not fit the terminal's encoding
     words = sys.argv[1:]
-    ours, passed = split_off_snakemake_flags(words) if words[:1] in (["run"], ["retry"]) else (words, [])
-    args = parser().parse_args(ours, argparse.Namespace(passed=passed))
+    passed: list[str] = []
+    if words and words[0] in ("run", "retry"):
+        words, passed = split_off_snakemake_flags(words)
+    args = parser().parse_args(words, argparse.Namespace(passed=passed))
     try:
         args.command(args)
     except (FoldwiseError, CodeChanged, OSError) as error:

@@ -3,16 +3,18 @@
 import json
 import sys
 from argparse import Namespace
+from dataclasses import asdict
 from datetime import timedelta
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from foldwise.errors import raise_all
+from foldwise.errors import listing, raise_all
 from foldwise.progress import listeners, waiting
 from foldwise.workflow import DEFAULT_CONFIG
 
 if TYPE_CHECKING:
+    from foldwise.commands.garbage import Garbage
     from foldwise.plan.model import ResolvedConfig
 
 READ_FLAGS = {
@@ -55,7 +57,7 @@ def run(args: Namespace) -> None:
 
 def retry(args: Namespace) -> None:
     """forget failed cells and trials, and run them again"""
-    from foldwise.commands.planning import forget_failures
+    from foldwise.commands.retry import forget_failures
 
     print(f"Forgot {forget_failures(_config(args)):,} failed cells.", flush=True)
     if not args.forget_only:
@@ -66,30 +68,31 @@ def plan(args: Namespace) -> None:
     """say what would be fitted, why, and for how long"""
     from foldwise.commands.planning import describe_plan
 
-    found = describe_plan(_config(args))
+    outlook = describe_plan(_config(args))
     if args.json:
-        print(json.dumps(found, indent=1))
+        print(json.dumps(asdict(outlook), indent=1))
         return
-    print("{cells:,} cells: {cached:,} cached, {to_run:,} to run, {failed:,} failed.".format(**found))
-    for reason in found["reasons"]:
-        print("{cells:>8,}  [{study}] {reason}".format(**reason))
-    for level in found["levels"]:
-        print("[{study}] {axis} {level}: {cells:,} cells, {to_run:,} to run".format(**level))
-    if found["timed"]:
+    print(
+        f"{outlook.cells:,} cells: {outlook.cached:,} cached, {outlook.to_run:,} to run, "
+        f"{outlook.failed:,} failed."
+    )
+    for reason in outlook.reasons:
+        print(f"{reason.cells:>8,}  [{reason.study}] {reason.reason}")
+    for level in outlook.levels:
+        print(f"[{level.study}] {level.axis} {level.level}: {level.cells:,} cells, {level.to_run:,} to run")
+    if outlook.timed:
         which = (
             "them"
-            if found["timed"] == found["to_run"]
-            else f"the {found['timed']:,} whose method has run before"
+            if outlook.timed == outlook.to_run
+            else f"the {outlook.timed:,} whose method has run before"
         )
-        print(
-            f"Fitting {which} should take about {timedelta(seconds=max(1, round(found['seconds'])))} on "
-            "one core."
-        )
+        duration = timedelta(seconds=max(1, round(outlook.seconds)))
+        print(f"Fitting {which} should take about {duration} on one core.")
 
 
 def check(args: Namespace) -> None:
     """list every problem of the config, its data and its estimators, and try each pipeline on a few rows"""
-    from foldwise.commands.planning import check_config
+    from foldwise.commands.check import check_config
 
     check_config(_config(args, online=True))
     print("No problems found.")
@@ -97,24 +100,30 @@ def check(args: Namespace) -> None:
 
 def verify(args: Namespace) -> None:
     """refit a sample of the stored cells in new processes, and name each that differs"""
-    from foldwise.commands.cells import differences, sample_cells
+    from foldwise.commands.verify import differences, sample_cells
 
-    config, n_differing = _config(args), 0
-    if not (cells := sample_cells(config, args.sample)):
+    config = _config(args)
+    cells = sample_cells(config, args.sample)
+    if not cells:
         sys.exit("foldwise: There is no stored cell to verify. Run the study first.")
-    for line in differences(config, cells):
-        print(line, flush=True)
+    n_differing = 0
+    for paragraph in differences(config, cells):
+        print(paragraph, flush=True)
         n_differing += 1
-    print(f"Refitted {len(cells):,} cells: {n_differing or 'none'} differ{'s' * (n_differing < 2)}.")
-    sys.exit(bool(n_differing))
+    verb = "differs" if n_differing < 2 else "differ"
+    print(f"Refitted {len(cells):,} cells: {n_differing or 'none'} {verb}.")
+    sys.exit(1 if n_differing else 0)
 
 
 def debug(args: Namespace) -> None:
     """fit one cell in this process, with the whole traceback, and store nothing"""
-    from foldwise.commands.cells import debug_cell
+    from foldwise.commands.choosing import Wanted
+    from foldwise.commands.debug import debug_cell, find_cell
 
-    wanted = {name: getattr(args, name) for name in NAME_FLAGS}
-    sys.exit(not debug_cell(_config(args).studies[0], wanted, (args.repeat, args.fold), args.level, args.pdb))
+    (study,) = _config(args).studies
+    wanted = Wanted(args.dataset, args.preprocessing, args.method)
+    cell = find_cell(study, wanted, args.repeat, args.fold, args.level)
+    sys.exit(0 if debug_cell(study, cell, args.pdb) else 1)
 
 
 def compare(args: Namespace) -> None:
@@ -125,15 +134,17 @@ def compare(args: Namespace) -> None:
     from foldwise.reports.scores.roles import Roles
 
     settings = _given(args, "test", "correction", "alpha", "control")
-    settings["rope"] = dict(entry.rpartition("=")[::2] for entry in args.rope)
+    settings["rope"] = {}
+    for entry in args.rope:
+        metric, _, width = entry.rpartition("=")
+        settings["rope"][metric] = width
+    levels = {}
+    for entry in args.level:
+        axis, _, value = entry.partition("=")
+        levels[axis] = value
     directions = dict.fromkeys(args.higher, "higher") | dict.fromkeys(args.lower, "lower")
     options = parsed(ReadOptions, {"header": True, **_given(args, *READ_FLAGS)}, "options")
-    roles = Roles(
-        _given(args, *ROLE_FLAGS),
-        args.ignore,
-        args.columns,
-        dict(entry.partition("=")[::2] for entry in args.level),
-    )
+    roles = Roles(_given(args, *ROLE_FLAGS), args.ignore, args.columns, levels)
     out = args.out or Path("reports", args.scores.stem)
     with waiting(f"Comparing {args.scores.name}", partial(print, file=sys.stderr)) as hear:
         listeners.append(hear)
@@ -164,15 +175,16 @@ def inspect(args: Namespace) -> None:
 
 def fit(args: Namespace) -> None:
     """refit a study's best (or a named) pipeline on a whole dataset, as an MLflow model"""
+    from foldwise.commands.choosing import Wanted
     from foldwise.commands.winner import fit_winner
 
-    uri, told = fit_winner(_config(args), {name: getattr(args, name) for name in NAME_FLAGS})
-    print(*told, f'Load it with mlflow.pyfunc.load_model("{uri}")', sep="\n")
+    uri, lines = fit_winner(_config(args), Wanted(args.dataset, args.preprocessing, args.method))
+    print(*lines, f'Load it with mlflow.pyfunc.load_model("{uri}")', sep="\n")
 
 
 def fetch(args: Namespace) -> None:
     """download the config's remote data, or take it from a folder"""
-    from foldwise.commands.planning import fetch_data
+    from foldwise.commands.fetch import fetch_data
 
     cached, missing = fetch_data(_config(args, not args.folder), args.folder)
     print(f"{cached} of {cached + len(missing)} remote files are in data/downloads.")
@@ -202,26 +214,27 @@ def report(args: Namespace) -> None:
     print(*(f"Differs from this folder (then -> now): {change}" for change in drift), page, sep="\n")
 
 
+def _confirm_dropping(without_asking: bool, garbage: "Garbage") -> bool:
+    for file in dict.fromkeys(garbage.absent_configs):
+        print(f"{file} is gone or was renamed, and its cells are kept. To drop them, add: --forget {file}")
+    if without_asking or not (garbage.studies or any(garbage.paths.values())):
+        return True
+    parts = [f"{len(garbage.paths['cells']):,} unused cells"]
+    parts += [f"{len(paths):,} {kind}" for kind, paths in garbage.paths.items() if paths and kind != "cells"]
+    if garbage.studies:
+        parts.append(f"the reports of {listing(garbage.studies)}")
+    print(f"Drop {', '.join(parts)} ({garbage.bytes / 1e6:,.1f} MB)? [y/N] ", end="", flush=True)
+    return sys.stdin.readline().strip().lower() in ("y", "yes")
+
+
 def gc(args: Namespace) -> None:
-    """drop the cells, trials and features that no config run in this folder names"""
+    """drop the cells, trials, features and reports that no config run in this folder names"""
     from foldwise.commands.garbage import collect_garbage
 
-    def confirm(counts: dict[str, int], size: int, absent: list[str]) -> bool:
-        for file in dict.fromkeys(absent):
-            print(
-                f"{file} is gone or was renamed, and its cells are kept. To drop them, add: --forget {file}"
-            )
-        if args.yes or not any(counts.values()):
-            return True
-        others = "".join(f", {n:,} {kind}" for kind, n in counts.items() if n and kind != "cells")
-        print(
-            f"Drop {counts['cells']:,} unused cells{others} ({size / 1e6:,.1f} MB)? [y/N] ",
-            end="",
-            flush=True,
-        )
-        return sys.stdin.readline().strip().lower() in ("y", "yes")
-
-    print(f"Dropped {collect_garbage(confirm, args.forget):,} cells.")
+    dropped = collect_garbage(partial(_confirm_dropping, args.yes), args.forget)
+    print(f"Dropped {len(dropped.paths['cells']) if dropped else 0:,} cells.")
+    if dropped and dropped.studies:
+        print(f"Dropped the reports of {listing(dropped.studies)}, which no config names.")
 
 
 def ui(args: Namespace) -> None:
@@ -229,11 +242,14 @@ def ui(args: Namespace) -> None:
     from foldwise.checked import parsed
     from foldwise.config.origin import config_origin
     from foldwise.config.schema import Tracking
+    from foldwise.runtime.configs import Usage
     from foldwise.tracking.ui import serve_ui
 
     origin = config_origin([args.config] if args.config else [])
     config = origin.read() if all(Path(file).exists() for file in origin.files) else {}
-    serve_ui(parsed(Tracking, config.get("tracking", {}), "tracking"), args.port)
+    usage = Usage()
+    notes = {folder: usage.notes.get(folder, "") for folder in usage.kept}
+    serve_ui(parsed(Tracking, config.get("tracking", {}), "tracking"), args.port, notes)
 
 
 COMMANDS = (

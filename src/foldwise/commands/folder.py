@@ -28,20 +28,20 @@ def init(folder: Path) -> tuple[list[Path], list[Path]]:
 
 
 def snakemake_command(config: Path | None, cores: str | None, passed: list[str]) -> list[str]:
-    if missing := [
-        file for file in config_origin([config] if config else []).files if not Path(file).is_file()
-    ]:
-        raise FoldwiseError(f"There is no {missing[0]} here. `foldwise init` makes a working folder.")
-    if not any(flag.startswith(("--profile", "--executor", "-c")) for flag in passed):
-        cores = cores or "all"
-    options = ["--cores", cores] if cores else []
-    options += [f"--configfile={config}"] if config else []
-    options += [] if Path("Snakefile").exists() else ["--snakefile", str(SNAKEFILE)]
-    options += (
-        []
-        if Path("profiles/default").exists()
-        else ["--workflow-profile", str(TEMPLATE / "profiles/default")]
-    )
+    """The command that runs the workflow here, with the flags that were `passed` for Snakemake."""
+    for file in config_origin([config] if config else []).files:
+        if not Path(file).is_file():
+            raise FoldwiseError(f"There is no {file} here. `foldwise init` makes a working folder.")
+    says_where_to_run = any(flag.startswith(("--profile", "--executor", "-c")) for flag in passed)
+    options = []
+    if cores or not says_where_to_run:
+        options += ["--cores", cores or "all"]
+    if config:
+        options.append(f"--configfile={config}")
+    if not Path("Snakefile").exists():
+        options += ["--snakefile", str(SNAKEFILE)]
+    if not Path("profiles/default").exists():
+        options += ["--workflow-profile", str(TEMPLATE / "profiles/default")]
     return [sys.executable, "-P", "-m", "snakemake", *options, *passed]
 
 

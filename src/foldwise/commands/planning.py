@@ -1,170 +1,154 @@
-"""What a run would do, outside Snakemake: `plan`, `check`, `retry` and `fetch`."""
+"""A config and its plans for a command, and `foldwise plan`: what a run would do."""
 
-import sys
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 from foldwise.config.origin import config_origin
-from foldwise.data.download import fetch, fill_cache
-from foldwise.data.pins import known_source
-from foldwise.errors import FoldwiseError, raise_all
-from foldwise.files import TRIALS
 from foldwise.plan.cells import Plan
 from foldwise.plan.estimates import Estimates
 from foldwise.plan.model import ResolvedConfig, Study
 from foldwise.plan.reasons import why
 from foldwise.plan.resolve import resolve
-from foldwise.plan.sources import catalogue_datasets
-from foldwise.plan.state import current_plan, is_at_hand, last_plan
+from foldwise.plan.state import current_plan, last_plan
 from foldwise.plan.survey import Survey, Surveyor
 from foldwise.plan.values import shown
-from foldwise.runtime.lock import lock_folder
+from foldwise.runtime import tasks
 from foldwise.runtime.pool import Pool
-from foldwise.store.cells import earlier_versions, has_failed_trial, read_failure, read_stamp
+from foldwise.stages.download import is_at_hand
 from foldwise.store.inputs import Present
 
-CHECK = "foldwise.stages.check:check"
+
+@dataclass(frozen=True)
+class Reason:
+    study: str
+    reason: str
+    cells: int
+
+
+@dataclass(frozen=True)
+class LevelCount:
+    study: str
+    axis: str
+    level: str
+    cells: int
+    to_run: int
+
+
+@dataclass(frozen=True)
+class Outlook:
+    """`cells` is the sum of `cached`, `to_run` and `failed`. `seconds` are for the `timed` ones to run."""
+
+    cells: int
+    cached: int
+    to_run: int
+    failed: int
+    reasons: list[Reason]
+    levels: list[LevelCount]
+    timed: int
+    seconds: float
 
 
 def load_config(file: Path | None, studies: Sequence[str] = (), online: bool = False) -> ResolvedConfig:
-    """A config with mistakes is refused, with every problem that can be found without a download."""
+    """The config. One with mistakes is refused, with all that can be found without a download."""
     config = resolve(config_origin([file] if file else []), studies, online)
     if config.mistakes:
         with Pool(1, config.code) as pool:
-            pool.call(CHECK, config.studies, config.mistakes)
+            pool.call(partial(tasks.check_studies, config.studies, config.mistakes))
     return config
 
 
+def _new_plan(study: Study) -> Plan:
+    from foldwise.stages.plan import make_plan  # it loads scikit-learn
+
+    absent = [name for name, dataset in study.datasets.items() if not is_at_hand(dataset)]
+    return make_plan(study, without=absent)
+
+
 def plan_of(study: Study) -> Plan:
-    """It reads the data that is here, and downloads none."""
+    """The plan for the data that is here, with any cells of an earlier release in their places."""
     if plan := current_plan(study, Present()):
         return plan
-    from foldwise.stages.plan import make_plan
+    from foldwise.migration.adoption import adopt
 
-    return make_plan(
-        study, frozenset(name for name, dataset in study.datasets.items() if not is_at_hand(dataset))
-    )
+    plan = _new_plan(study)
+    adopt(plan)
+    return plan
 
 
-def check_config(config: ResolvedConfig) -> None:
-    """The checks of a run, and then one small fit of each pipeline."""
-    with Pool(1, config.code) as pool:
-        warnings = [*config.warnings, *pool.call(CHECK, config.studies, [], True, running=config.code)]
-        problems: list[str] = []
-        for study in config.studies:
-            for j in {study.pipelines[j].key: j for _, j in study.pairs}.values():
-                pipeline = study.pipelines[j]
-                try:
-                    found = pool.call(
-                        "foldwise.stages.rehearsal:rehearse",
-                        study,
-                        j,
-                        running=study.code,
-                        limits=pipeline.limits,
-                    )
-                except FoldwiseError as error:
-                    found = f"{pipeline.preprocessing} / {pipeline.method}: {error}"
-                (warnings if study.allow_failures else problems).extend(filter(None, [found]))
-    for warning in warnings:
-        print(f"Warning: {warning.rstrip('.')}.", file=sys.stderr)
-    raise_all(problems)
+def _look_at(study: Study, surveyor: Surveyor) -> tuple[Plan, Survey]:
+    """The study's plan and the state of its cells. This changes none of them."""
+    if plan := current_plan(study, surveyor.present):
+        return plan, surveyor.survey(plan)
+    from foldwise.migration.adoption import adoptable
+
+    plan = _new_plan(study)
+    return plan, surveyor.survey(plan, adoptable(plan))
 
 
 def _unread_cells(plan: Plan) -> Counter[str]:
-    """By dataset, for those that are not downloaded."""
+    """How many cells each dataset that is not downloaded will have."""
     study = plan.study
-    distinct = {(i, study.pipelines[j].key) for i, j in study.pairs if plan.tables[i] is None}
+    pipeline_keys = defaultdict(set)
+    for pair in study.pairs:
+        if plan.tables[pair.resampling] is None:
+            pipeline_keys[pair.resampling].add(study.pipelines[pair.pipeline].key)
     counts = Counter[str]()
-    for i, _ in sorted(distinct):
-        counts[study.resamplings[i].dataset.name] += study.resamplings[i].expected_folds * len(study.levels)
+    for position, keys in sorted(pipeline_keys.items()):
+        resampling = study.resamplings[position]
+        counts[resampling.dataset.name] += len(keys) * resampling.expected_folds * len(study.levels)
     return counts
 
 
-def _levels(plan: Plan, found: Survey) -> list[dict[str, Any]]:
-    study, unread, rows = plan.study, _unread_cells(plan).total(), []
+def _level_counts(plan: Plan, survey: Survey) -> list[LevelCount]:
+    study = plan.study
+    counts = []
     for axis in study.axes:
         values = study.values_of(axis)
+        unread = _unread_cells(plan).total() // len(values)
         for value in values:
-            paths = {
-                e.path(fold)
-                for e, folds in plan.evaluations
-                if e.level.value(axis) == value
-                for fold in folds
-            }
-            counts = {"cells": len(paths), "to_run": len(paths & found.pending.keys())}
-            rows.append(
-                {"study": study.name, "axis": axis, "level": shown(value)}
-                | {k: n + unread // len(values) for k, n in counts.items()}
-            )
-    return rows
+            paths: set[str] = set()
+            for evaluation, folds in plan.evaluations:
+                if evaluation.level.value(axis) == value:
+                    paths.update(map(evaluation.path, folds))
+            to_run = len(paths & survey.pending.keys())
+            counts.append(LevelCount(study.name, axis, shown(value), len(paths) + unread, to_run + unread))
+    return counts
 
 
-def describe_plan(config: ResolvedConfig) -> dict[str, Any]:
-    """`cells` is the sum of `cached`, `to_run` and `failed`.
-
-    `seconds` are for the `timed` ones of those to run.
-    """
-    surveyor, whole = Surveyor(config), Survey()
-    reasons, levels, seconds = Counter[tuple[str, str]](), [], []
+def describe_plan(config: ResolvedConfig) -> Outlook:
+    surveyor = Surveyor(config)
+    whole = Survey()
+    reasons: list[Reason] = []
+    levels: list[LevelCount] = []
+    seconds: list[float] = []
     for study in config.studies:
-        plan, old = plan_of(study), last_plan(study.name)
-        found, estimates = surveyor.survey(plan), Estimates(plan)
-        for cell in (cell for path, cell in found.pending.items() if path not in whole.pending):
-            reasons[study.name, why(cell, old, surveyor.present)] += 1
-            seconds.append(estimates.seconds(cell))
+        plan, survey = _look_at(study, surveyor)
+        earlier = last_plan(study.name)
+        estimates = Estimates(plan)
+        counts = Counter[str]()
+        for path, cell in survey.pending.items():
+            if path in whole.pending:  # an earlier study has it too
+                continue
+            counts[why(cell, earlier, surveyor.present)] += 1
+            if (estimate := estimates.seconds(cell)) is not None:
+                seconds.append(estimate)
         for name, count in _unread_cells(plan).items():
-            reasons[study.name, f"{name}: not downloaded yet" if old else "not run before"] += count
-        levels += _levels(plan, found)
-        whole = Survey.joined([whole, found])
-    counts = {
-        "cached": len(whole.stored) - len(whole.failed),
-        "to_run": reasons.total(),
-        "failed": len(whole.failed),
-    }
-    timed = [estimate for estimate in seconds if estimate is not None]
-    return {
-        "cells": sum(counts.values()),
-        **counts,
-        "reasons": [{"study": study, "reason": reason, "cells": n} for (study, reason), n in reasons.items()],
-        "levels": levels,
-        "timed": len(timed),
-        "seconds": sum(timed),
-    }
-
-
-def forget_failures(config: ResolvedConfig) -> int:
-    """Failed cells, and failed trials with the cells that went on without them."""
-    with lock_folder():
-        plans, surveyor = list(map(plan_of, config.studies)), Surveyor(config)
-        failed = set(Survey.joined(map(surveyor.survey, plans)).failed)
-        for evaluation, folds in (pair for plan in plans for pair in plan.evaluations if pair[0].trials):
-            for trial in (TRIALS / evaluation.trials).glob("*.cell"):
-                if (stamp := read_stamp(str(trial))) and stamp.failed:
-                    trial.unlink()
-            failed |= {path for path in map(evaluation.path, folds) if has_failed_trial(path)}
-        for path in failed:
-            for file in (path, *(other for other in earlier_versions(path) if read_failure(other))):
-                Path(file).unlink()
-    return len(failed)
-
-
-def fetch_data(config: ResolvedConfig, folder: Path | None) -> tuple[int, list[str]]:
-    """Download remote files, or take them from `folder`. Returns how many are cached, and the rest."""
-    remote = [d for d in config.datasets.values() if not (d.source.path or d.generator)]
-    for dataset in (dataset for dataset in remote if not (folder or known_source(dataset.source).sha256)):
-        from foldwise.stages.table import make_table
-
-        make_table(dataset)  # a file is pinned once it has been read
-    sources = {
-        source.sha256 or source.file_name: source for source in (known_source(d.source) for d in remote)
-    }
-    if folder:
-        built_in = {dataset.source.sha256 for found in catalogue_datasets().values() for dataset in found}
-        fill_cache(folder, set(map(str, built_in)) | sources.keys())
-    else:
-        for source in sources.values():
-            fetch(source)
-    missing = [source.file_name for source in sources.values() if not source.local_path.exists()]
-    return len(sources) - len(missing), missing
+            counts[f"{name}: not downloaded yet" if earlier else "not run before"] += count
+        reasons += [Reason(study.name, reason, count) for reason, count in counts.items()]
+        levels += _level_counts(plan, survey)
+        whole = Survey.joined([whole, survey])
+    to_run = sum(reason.cells for reason in reasons)
+    failed = len(whole.failed)
+    return Outlook(
+        cells=len(whole.stored) + to_run,
+        cached=len(whole.stored) - failed,
+        to_run=to_run,
+        failed=failed,
+        reasons=reasons,
+        levels=levels,
+        timed=len(seconds),
+        seconds=sum(seconds),
+    )

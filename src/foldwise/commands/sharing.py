@@ -14,104 +14,105 @@ from foldwise.plan.code import locate
 from foldwise.plan.model import ResolvedConfig
 from foldwise.plan.reasons import why
 from foldwise.plan.resolve import resolve
-from foldwise.plan.state import MERGED, RESULTS, current_scores, record_path
+from foldwise.plan.state import ABOUT, MERGED, RESULTS, current_scores, record_path
 from foldwise.plan.survey import Surveyor
 from foldwise.records import load
 from foldwise.runtime.lock import lock_folder
-from foldwise.stages.results import REQUIREMENTS, About, stored_about
-from foldwise.stages.table import pinned
-from foldwise.store.cells import read_stamp
+from foldwise.stages.download import pinned
+from foldwise.stages.exports import CSV_FILES, REQUIREMENTS
+from foldwise.stages.results import About, stored_about
+from foldwise.store.cells import aside_path, read_stamp
 from foldwise.store.environments import PREFIX, is_conda_file
 from foldwise.store.packs import STORED_FIT, opened_pack, write_pack
 
-ABOUT, FILES = "about.json", "files"
+FILES = "files"
 UNPACKED = Path("merged")
 _CODE = (".py", ".r", ".jl", ".m", ".sh", ".js", ".pl", ".c", ".cpp", ".pyx")
 
 
-def _inside(path: Path) -> str:
-    """Its name in the pack. A file from outside the working folder goes under `outside`."""
+def _name_in_pack(path: Path) -> str:
+    """A file from outside the working folder goes under `outside`."""
     name = Path(relative(path.absolute()))
-    return (
-        f"{FILES}/outside/{digest(str(name))[:8]}/{name.name}"
-        if name.is_absolute() or ".." in name.parts
-        else f"{FILES}/{name}"
-    )
+    if name.is_absolute() or ".." in name.parts:
+        return f"{FILES}/outside/{digest(str(name))[:8]}/{name.name}"
+    return f"{FILES}/{name}"
+
+
+def _files_that_fits_read(about: About) -> list[str]:
+    names = []
+    for methods in about.methods.values():
+        for facts in methods.values():
+            names += [name for name in facts.inputs if not name.startswith(PREFIX)]
+    return names
 
 
 def _own_files(about: About, with_data: bool) -> list[Path]:
+    """The user's code and environment files and, `with_data`, the datasets and all else that fits read."""
     study = about.plan.study
-    modules = [spec.origin for name in study.code.local if (spec := locate(name)) and spec.origin]
-    read = [
-        name
-        for methods in about.methods.values()
-        for facts in methods.values()
-        for name in facts.inputs
-        if not name.startswith(PREFIX)
-    ]
-    files = [
-        *modules,
-        *filter(is_conda_file, study.environments),
-        *(name for name in read if with_data or name.lower().endswith(_CODE)),
-    ]
-    for name, dataset in study.datasets.items() if with_data else ():
-        files += (
-            [] if dataset.generator else [str(pinned(dataset, about.datasets[name].pin).source.local_path)]
-        )
-    return [file for path in map(Path, files) for file in (path, *path.rglob("*")) if file.is_file()]
+    specs = [locate(module) for module in study.code.local]
+    names = [spec.origin for spec in specs if spec and spec.origin]
+    names += filter(is_conda_file, study.environments)
+    names += [name for name in _files_that_fits_read(about) if with_data or name.lower().endswith(_CODE)]
+    if with_data:
+        for name, dataset in study.datasets.items():
+            if not dataset.generator:
+                names.append(str(pinned(dataset, about.datasets[name].pin).source.local_path))
+    files = []
+    for path in map(Path, names):
+        files += [file for file in (path, *path.rglob("*")) if file.is_file()]
+    return files
+
+
+def _trial_files(plan: Plan) -> set[str]:
+    folders = {evaluation.trials for evaluation, _ in plan.evaluations if evaluation.trials}
+    return {str(path) for folder in folders for path in (TRIALS / folder).glob("*.cell")}
 
 
 def pack(config: ResolvedConfig, out: Path, with_data: bool) -> int:
-    """Returns the number of cells."""
-    (study,), surveyor = config.studies, Surveyor(config)
+    """Write the config's one study to `out`. Returns the number of its cells."""
+    (study,) = config.studies
+    surveyor = Surveyor(config)
     plan = plan_of(study)
     if not current_scores(plan, surveyor.survey(plan), surveyor.present):
         raise FoldwiseError(
-            f"The results of {study.name!r} are not those of its config and code as they are now. Run it "
-            "first."
+            f"The results of {study.name!r} are not those of its config and code as they are now. "
+            "Run it first."
         )
-    records, cells = record_path(study.name, RESULTS), set(plan.paths())
-    trials = {
-        path
-        for evaluation, _ in plan.evaluations
-        if evaluation.trials
-        for path in (TRIALS / evaluation.trials).glob("*.cell")
-    }
-    members: dict[str, Path | str] = {
-        ABOUT: without_secrets((records / ABOUT).read_text(encoding="utf-8")),
-        f"{FILES}/{REQUIREMENTS}": study.report_folder / REQUIREMENTS,
-        f"{FILES}/scores.csv": study.report_folder / "scores.csv",
-    }
-    texts = [
+    results = study.record_folder / RESULTS
+    members: dict[str, Path | str] = {ABOUT: without_secrets((results / ABOUT).read_text(encoding="utf-8"))}
+    for name in (REQUIREMENTS, CSV_FILES["scores"]):
+        members[f"{FILES}/{name}"] = results / name
+    settings = [
         path for path in map(Path, [*config.origin.files, "foldwise.lock", "Snakefile"]) if path.exists()
     ]
-    members |= {_inside(path): without_secrets(path.read_text()) for path in texts}
-    members |= {_inside(path): path for path in _own_files(stored_about(study.name), with_data)}
-    if out.exists() and any(
-        isinstance(path, Path) and out.samefile(path) for path in [*members.values(), *texts]
-    ):
+    own_files = _own_files(stored_about(study.name), with_data)
+    if out.exists() and any(map(out.samefile, [*settings, *own_files])):
         raise FoldwiseError(f"The pack would overwrite {out}. Choose another --out.")
-    write_pack(out, members | {str(path): Path(path) for path in sorted([*cells, *map(str, trials)])})
+    members |= {_name_in_pack(path): without_secrets(path.read_text()) for path in settings}
+    members |= {_name_in_pack(path): path for path in own_files}
+    cells = set(plan.paths())
+    members |= {name: Path(name) for name in sorted(cells | _trial_files(plan))}
+    write_pack(out, members)
     return len(cells)
 
 
 def _place(name: str, packed: Path) -> Path | None:
-    """Where a stored fit goes; None if this folder has it. With other inputs, it goes beside ours."""
-    theirs, ours = read_stamp(str(packed)), read_stamp(name)
+    """Where a packed cell or trial goes; None if it is here. A cell with other inputs goes beside ours."""
+    theirs = read_stamp(str(packed))
     if theirs is None:
         raise FoldwiseError(f"The file is damaged: {name} is no cell. Nothing was changed.")
-    if ours is None:
-        return Path(name) if not Path(name).exists() else None
-    beside = Path(name).with_suffix(f".{digest(theirs.inputs)}.cell")
-    return (
-        beside
-        if ours.inputs != theirs.inputs and Path(name).is_relative_to(CELLS) and not beside.exists()
-        else None
-    )
+    path = Path(name)
+    if not path.exists():
+        return path
+    ours = read_stamp(name)
+    if ours is None or ours.inputs == theirs.inputs or not path.is_relative_to(CELLS):
+        return None
+    beside = aside_path(name, theirs.inputs)
+    return None if beside.exists() else beside
 
 
 def _add_all(files: dict[Path, Path]) -> None:
-    """All or none. None of the places exists yet."""
+    """Copy each source to its place, where nothing is yet: all of them, or none."""
     added = []
     try:
         for place, source in files.items():
@@ -134,29 +135,29 @@ def _differences(theirs: Plan, config_file: Path | None) -> list[str]:
         return [
             f"{origin.name} has problems, so the cells were not held against it. `foldwise check` lists them."
         ]
-    surveyor, packed, usable = Surveyor(config), set(theirs.paths()), set()
-    names = {evaluation.names for evaluation, _ in theirs.evaluations}
+    surveyor = Surveyor(config)
+    packed = set(theirs.paths())
+    packed_names = {evaluation.names for evaluation, _ in theirs.evaluations}
+    usable: set[str] = set()
     reasons = Counter[str]()
     for plan in map(plan_of, config.studies):
-        found = surveyor.survey(plan)
-        usable |= packed & found.stored.keys()
-        own = plan.study.name == theirs.study.name
-        reasons.update(
-            why(cell, theirs, surveyor.present)
-            for path, cell in found.pending.items()
-            if path in packed or own and cell.evaluation.names in names
-        )
-    told = [f"{len(usable):,} of its {len(packed):,} cells serve {origin.name} as it is, with no refit."]
-    told += [f"{n:>8,}  differ (theirs -> ours): {reason}" for reason, n in reasons.items()]
+        survey = surveyor.survey(plan)
+        usable |= packed & survey.stored.keys()
+        is_namesake = plan.study.name == theirs.study.name
+        for path, cell in survey.pending.items():
+            if path in packed or (is_namesake and cell.evaluation.names in packed_names):
+                reasons[why(cell, theirs, surveyor.present)] += 1
+    lines = [f"{len(usable):,} of its {len(packed):,} cells serve {origin.name} as it is, with no refit."]
+    lines += [f"{n:>8,}  differ (theirs -> ours): {reason}" for reason, n in reasons.items()]
     if not reasons and len(usable) < len(packed):
-        told.append(
+        lines.append(
             "The others are of datasets or methods that it does not name, or whose data is not here yet."
         )
-    return told
+    return lines
 
 
 def merge(path: Path, config_file: Path | None) -> list[str]:
-    """Returns what to tell. It runs nothing that is in the file, and replaces nothing that is here."""
+    """Add a pack to this folder, and return what to tell. It runs nothing, and replaces nothing."""
     with opened_pack(path) as (folder, names):
         if (about := load(About, folder / ABOUT)) is None:
             raise FoldwiseError(
@@ -167,16 +168,19 @@ def merge(path: Path, config_file: Path | None) -> list[str]:
             raise FoldwiseError(
                 f"{path} is damaged: it lacks {len(missing):,} of its cells. Nothing was changed."
             )
-        study, mark = about.plan.study.name, file_sha256(path)[:8]
+        study = about.plan.study.name
+        mark = file_sha256(path)[:8]
         home = UNPACKED / f"{path_name(study)}-{mark}"
-        others = {
-            home / Path(name).relative_to(FILES): folder / name
-            for name in names
-            if name.startswith(f"{FILES}/")
-        }
+        others = {}
+        for name in names:
+            if name.startswith(f"{FILES}/"):
+                others[home / Path(name).relative_to(FILES)] = folder / name
         others[record_path(study, MERGED) / f"{mark}.json"] = folder / ABOUT
         with lock_folder():
-            new = {place: source for name, source in fits.items() if (place := _place(name, source))}
+            new = {}
+            for name, source in fits.items():
+                if place := _place(name, source):
+                    new[place] = source
             _add_all(new | {place: source for place, source in others.items() if not place.exists()})
     added = sum(place.is_relative_to(CELLS) for place in new)
     return [

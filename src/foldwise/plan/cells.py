@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,6 +18,12 @@ class Fold(NamedTuple):
     repeat: int
     fold: int
     key: str
+
+
+class Names(NamedTuple):
+    dataset: str
+    preprocessing: str
+    method: str
 
 
 @dataclass(frozen=True)
@@ -44,8 +50,8 @@ class Evaluation:
     trials: str  # the folder of its trials within the store, whichever search asks for them
 
     @property
-    def names(self) -> tuple[str, str, str]:
-        return self.resampling.dataset.name, self.pipeline.preprocessing, self.pipeline.method
+    def names(self) -> Names:
+        return Names(self.resampling.dataset.name, self.pipeline.preprocessing, self.pipeline.method)
 
     @property
     def label(self) -> str:
@@ -70,14 +76,34 @@ class Cell:
     def path(self) -> str:
         return self.evaluation.path(self.fold)
 
+    @property
+    def label(self) -> str:
+        return f"{self.evaluation.label}, repeat {self.fold.repeat}, fold {self.fold.fold}"
+
 
 def log_path(cell_path: str) -> Path:
     return LOGS / "cells" / Path(cell_path).relative_to(CELLS).with_suffix(".log")
 
 
 def table_key(resampling: Resampling, table: str) -> str:
+    """A digest of a table's content, and of what the study takes its columns for."""
     dataset = resampling.dataset
-    return digest([table, resampling.roles, dataset.problem, *filter(None, [dataset.n_clusters])])
+    parts: list[object] = [table, resampling.roles, dataset.problem]
+    if dataset.n_clusters:
+        parts.append(dataset.n_clusters)
+    return digest(parts)
+
+
+def _evaluation(resampling: Resampling, table: TableUse, pipeline: Pipeline, level: Level) -> Evaluation:
+    revised = revisions(pipeline, table.classes)
+    inner: list[int | None] = []
+    if pipeline.inner or pipeline.early_stopping:
+        # What inner folds optimise may depend on the positive class, and their gap on the outer one.
+        inner = [table.positive, resampling.split.gap if resampling.split else None]
+    rows = table_key(resampling, table.digest)
+    folder = f"{CELLS}/{rows}/{digest([pipeline.key, revised, inner])}"
+    trials = f"{rows}/{digest([pipeline.fitting, revised])}" if pipeline.inner else ""
+    return Evaluation(resampling, pipeline, level, table.digest, table.positive, folder, trials)
 
 
 @dataclass(frozen=True)
@@ -88,32 +114,27 @@ class Plan:
     state: str
     tables: list[TableUse | None]
 
-    def _evaluation(
-        self, resampling: Resampling, table: TableUse, pipeline: Pipeline, level: Level
-    ) -> Evaluation:
-        revised = revisions(pipeline, table.classes)
-        # What inner folds optimise may depend on the positive class, and their gap on the outer one.
-        cuts = pipeline.inner or pipeline.early_stopping
-        inner = [table.positive, resampling.split and resampling.split.gap] if cuts else []
-        rows = table_key(resampling, table.digest)
-        folder = f"{CELLS}/{rows}/{digest([pipeline.key, revised, inner])}"
-        trials = f"{rows}/{digest([pipeline.fitting, revised])}" if pipeline.inner else ""
-        return Evaluation(resampling, pipeline, level, table.digest, table.positive, folder, trials)
-
     @cached_property
     def evaluations(self) -> list[tuple[Evaluation, list[Fold]]]:
-        study, found = self.study, []
-        seeds = {level.model_seed for level in study.levels} - {None}
-        seeded = [
-            {seed: replace(p, seed=seed) for seed in seeds if seed is not None} for p in study.pipelines
-        ]
-        for i, j in study.pairs:
-            if table := self.tables[i]:
-                for level, folds in zip(study.levels, table.folds, strict=True):
-                    pipeline = study.pipelines[j] if level.model_seed is None else seeded[j][level.model_seed]
-                    found.append((self._evaluation(study.resamplings[i], table, pipeline, level), folds))
-        return found
+        """Each pipeline on each dataset at each level, with its folds."""
+        study = self.study
+
+        @cache
+        def seeded(position: int, seed: int | None) -> Pipeline:
+            pipeline = study.pipelines[position]
+            return pipeline if seed is None else replace(pipeline, seed=seed)
+
+        evaluations = []
+        for pair in study.pairs:
+            resampling = study.resamplings[pair.resampling]
+            table = self.tables[pair.resampling]
+            if table is None:
+                continue
+            for level, folds in zip(study.levels, table.folds, strict=True):
+                pipeline = seeded(pair.pipeline, level.model_seed)
+                evaluations.append((_evaluation(resampling, table, pipeline, level), folds))
+        return evaluations
 
     def paths(self) -> Iterator[str]:
-        """A cell that several methods share comes once for each."""
+        """The path of every cell. One that several methods share comes once for each."""
         return (evaluation.path(fold) for evaluation, folds in self.evaluations for fold in folds)

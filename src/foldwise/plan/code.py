@@ -2,9 +2,11 @@
 
 import ast
 import hashlib
+import json
+import os
 import re
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
 from importlib import invalidate_caches, metadata
@@ -16,10 +18,12 @@ from foldwise import PUBLIC_MODULES
 from foldwise.errors import FoldwiseError
 from foldwise.files import file_sha256
 from foldwise.plan.same_results import module_digest
+from foldwise.workflow import PACKAGE, RULES
 
 ALWAYS_COUNTED = ("numpy", "scipy", "sklearn")
 _STATELESS = {*ALWAYS_COUNTED, "imblearn", "pandas", "optuna", "numba", "llvmlite"}
 _DISTRIBUTIONS = {"sklearn": "scikit-learn", "imblearn": "imbalanced-learn"}
+_VENDORED = "_vendor"
 
 
 @dataclass(frozen=True)
@@ -64,41 +68,90 @@ def use_working_folder() -> None:
 
 @cache
 def locate(name: str) -> ModuleSpec | None:
-    parent, _, _ = name.rpartition(".")
+    """Where a module is. This imports nothing, not even its parents."""
+    parent, _, last_part = name.rpartition(".")
     if not parent:
-        try:
-            return find_spec(name)
-        except ValueError:  # __main__
-            return None
+        return _locate_top_level(name)
     package = locate(parent)
     if not package or not package.submodule_search_locations:
         return None
     # By its last part alone: a namespace package's full name would need its parent imported.
-    return PathFinder.find_spec(name.rpartition(".")[2], list(package.submodule_search_locations))
+    return PathFinder.find_spec(last_part, list(package.submodule_search_locations))
 
 
-def distributions(top: str) -> Sequence[metadata.Distribution]:
-    """Those that installed a top-level package."""
-    if (spec := locate(top)) is None:
+def _locate_top_level(name: str) -> ModuleSpec | None:
+    try:
+        spec = find_spec(name)
+    except ValueError:  # __main__
+        return None
+    # Importing setuptools puts its own copies of some libraries on the path, in some processes only.
+    if spec and _VENDORED in _home(spec).parts:
+        return None
+    return spec
+
+
+def _home(spec: ModuleSpec) -> Path:
+    """The folder on the import path that holds a top-level module."""
+    places = list(spec.submodule_search_locations or [spec.origin or "."])
+    return Path(places[0]).parent
+
+
+def _records_in(folder: Path) -> dict[str, metadata.Distribution]:
+    """The distributions installed in a folder, by the lower-case names of their metadata."""
+    paths = list(folder.glob("*.dist-info"))
+    if folder.name == "site-packages":  # anywhere else, an egg-info lies beside source that is being edited
+        paths += folder.glob("*.egg-info")
+    return {path.name.lower(): metadata.Distribution.at(path) for path in paths}
+
+
+def _provides(distribution: metadata.Distribution, top: str) -> bool:
+    if files := distribution.read_text("RECORD"):
+        return bool(re.search(rf"^{re.escape(top)}[/.]", files, re.MULTILINE))
+    return top in (distribution.read_text("top_level.txt") or "").split()
+
+
+def distributions(top: str) -> list[metadata.Distribution]:
+    """The distributions that installed a top-level package."""
+    spec = locate(top)
+    if spec is None:
         return []
-    home = Path(next(iter(spec.submodule_search_locations or [spec.origin or "."]))).parent
-    infos = {info.name.lower(): metadata.Distribution.at(info) for info in home.glob("*.dist-info")}
-    wanted = re.sub(r"[-.]", "_", _DISTRIBUTIONS.get(top, top)).lower()
-    owns = re.compile(rf"^{re.escape(top)}[/.]", re.MULTILINE)
-    named = [found for name, found in infos.items() if name.startswith(f"{wanted}-")]
-    return named or [found for found in infos.values() if owns.search(found.read_text("RECORD") or "")]
+    installed = _records_in(_home(spec))
+    usual_name = re.sub(r"[-.]", "_", _DISTRIBUTIONS.get(top, top)).lower()
+    namesakes = [record for name, record in installed.items() if name.startswith(f"{usual_name}-")]
+    return namesakes or [record for record in installed.values() if _provides(record, top)]
+
+
+def _may_change_under_its_version(distribution: metadata.Distribution) -> bool:
+    """Whether pip installed it from a folder or from git.
+
+    Conda's packages say so too, of the folder where they were built. But they are releases.
+    """
+    installer = (distribution.read_text("INSTALLER") or "").strip()
+    if installer == "conda":
+        return False
+    origin = json.loads(distribution.read_text("direct_url.json") or "{}")
+    return "dir_info" in origin or "vcs_info" in origin
 
 
 @cache
 def library_version(top: str) -> str | None:
     """The version that stands for a top-level package; None if its source has to be read instead."""
     owners = [] if top == "foldwise" else distributions(top)
-    # Code installed from a folder or from git can change under one version number.
-    origins = [owner.read_text("direct_url.json") or "" for owner in owners]
-    from_source = any("dir_info" in origin or "vcs_info" in origin for origin in origins)
-    if not owners or (from_source and top not in _DISTRIBUTIONS and top not in ALWAYS_COUNTED):
+    if not owners:
+        return None
+    always_by_version = top in _DISTRIBUTIONS or top in ALWAYS_COUNTED
+    if not always_by_version and any(map(_may_change_under_its_version, owners)):
         return None
     return "+".join(sorted(owner.version for owner in owners))
+
+
+def _named_in_import_call(call: ast.Call) -> list[str]:
+    if not call.args or not ast.unparse(call.func).endswith(("import_module", "__import__")):
+        return []
+    first = call.args[0]
+    if isinstance(first, ast.Constant) and isinstance(first.value, str):
+        return [first.value]
+    return []
 
 
 def _imported_names(tree: ast.AST, package: str) -> Iterator[str]:
@@ -108,14 +161,11 @@ def _imported_names(tree: ast.AST, package: str) -> Iterator[str]:
         elif isinstance(node, ast.ImportFrom) and (package or not node.level):
             module = resolve_name("." * node.level + (node.module or ""), package)
             yield from (f"{module}.{alias.name}" for alias in node.names)
-        elif isinstance(node, ast.Attribute) and getattr(node.value, "id", None) == "foldwise":
-            yield f"foldwise.{node.attr}"
-        elif isinstance(node, ast.Call) and ast.unparse(node.func).endswith(("import_module", "__import__")):
-            yield from (
-                arg.value
-                for arg in node.args[:1]
-                if isinstance(arg, ast.Constant) and isinstance(arg.value, str)
-            )
+        elif isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name):
+            if node.value.id == "foldwise":  # its exports are imported on first use
+                yield f"foldwise.{node.attr}"
+        elif isinstance(node, ast.Call):
+            yield from _named_in_import_call(node)
 
 
 @cache
@@ -140,26 +190,41 @@ def code_behind(dotted_paths: Iterable[str]) -> Code:
     return _code_behind(tuple(sorted(set(dotted_paths))))
 
 
+def _is_standard(top: str) -> bool:
+    """Whether it is a module of Python's own that no file of the user's hides."""
+    return top in sys.stdlib_module_names and not Path(f"{top}.py").exists()
+
+
+def _parts(dotted_path: str) -> list[str]:
+    """The parts of a path. One of foldwise's exports stands for the module that defines it."""
+    parts = dotted_path.split(".")
+    if parts[0] == "foldwise" and len(parts) > 1 and parts[1] in PUBLIC_MODULES:
+        return PUBLIC_MODULES[parts[1]].split(".")
+    return parts
+
+
 @cache
 def _code_behind(dotted_paths: tuple[str, ...]) -> Code:
-    modules, libraries, imports = {}, {}, set()
-    seen: set[str] = set()
+    modules = {}
+    libraries = {}
+    imports = set()
+    seen = {"foldwise"}  # its __init__.py only lists the exports
     queue = [*dotted_paths, *ALWAYS_COUNTED]
     while queue:
-        parts = queue.pop().split(".")
-        if parts[0] == "foldwise" and len(parts) > 1 and parts[1] in PUBLIC_MODULES:
-            parts = PUBLIC_MODULES[parts[1]].split(".")
-        if not parts[0] or parts[0] in sys.stdlib_module_names and not Path(f"{parts[0]}.py").exists():
+        parts = _parts(queue.pop())
+        top = parts[0]
+        if not top or _is_standard(top):
             continue
-        if version := library_version(parts[0]):
-            libraries[parts[0]] = version
+        if version := library_version(top):
+            libraries[top] = version
             imports.add(".".join(parts))
             continue
-        for name in {".".join(parts[:end]) for end in range(1, len(parts) + 1)} - seen - {"foldwise"}:
+        with_parents = {".".join(parts[:end]) for end in range(1, len(parts) + 1)}
+        for name in with_parents - seen:
             seen.add(name)
             if module := _read_module(name):
-                modules[name] = module[0]
-                queue += module[1]
+                modules[name], imported = module
+                queue += imported
     return Code(dict(sorted(modules.items())), dict(sorted(libraries.items())), sorted(imports))
 
 
@@ -170,14 +235,27 @@ def forget_code() -> None:
     invalidate_caches()
 
 
+def _required_versions() -> dict[str, str | None]:
+    """Of the libraries that foldwise needs."""
+    versions: dict[str, str | None] = {}
+    for requirement in metadata.requires("foldwise") or []:
+        if "extra ==" not in requirement:
+            name = re.split(r"[^\w.-]", requirement)[0]
+            versions[name] = next((record.version for record in metadata.distributions(name=name)), None)
+    return versions
+
+
 @cache
-def own_code_digest(*parts: str) -> str:
-    """Stands for what derives a file: parts of foldwise by their path, and libraries by their name."""
-    root, hashed = Path(__file__).parents[1], hashlib.sha256()
-    for part in parts:
-        if not (root / part).exists():
-            hashed.update(str(library_version(part)).encode())
-        for path in sorted([root / part, *(root / part).rglob("*")]):
-            if path.is_file() and "__pycache__" not in path.parts:
-                hashed.update(path.read_bytes())
-    return hashed.hexdigest()
+def package_digest() -> str:
+    """One digest of all of foldwise, with its rules and the versions of its libraries.
+
+    Whatever is derived from the cells is made again when it changes. The cells themselves do not go by it.
+    """
+    hashed = hashlib.sha256(json.dumps(_required_versions()).encode())
+    for root in (PACKAGE, RULES):
+        for folder, subfolders, names in os.walk(root):
+            subfolders[:] = sorted(set(subfolders) - {"__pycache__"})
+            for name in sorted(names):
+                if not name.startswith("."):  # an editor's, or the system's
+                    hashed.update(Path(folder, name).read_bytes())
+    return hashed.hexdigest()[:24]

@@ -3,29 +3,37 @@
 from collections import defaultdict
 from statistics import fmean
 
-from foldwise.plan.cells import Cell, Plan
-from foldwise.plan.state import SCORED, Scored
-from foldwise.records import load
+from foldwise.plan.cells import Cell, Names, Plan
+from foldwise.plan.state import last_scored
 from foldwise.store.cells import read_fit_time
+
+
+def _ever_wider(names: Names) -> list[tuple[str, ...]]:
+    """The same pipeline on this dataset; on any dataset; the same method after any preprocessing."""
+    return [names, (names.preprocessing, names.method), (names.method,)]
+
+
+def _measured(plan: Plan) -> dict[Names, float]:
+    scored = last_scored(plan.study)
+    times = scored.times if scored else []
+    measured = {Names(time.dataset, time.preprocessing, time.method): time.seconds for time in times}
+    for evaluation, folds in plan.evaluations:
+        if evaluation.names not in measured and (seconds := read_fit_time(evaluation.path(folds[0]))):
+            measured[evaluation.names] = seconds
+    return measured
 
 
 class Estimates:
     def __init__(self, plan: Plan) -> None:
-        scored = load(Scored, plan.study.record_folder / SCORED)
-        measured = {tuple(row[:3]): row[3] for row in (scored.seconds if scored else [])}
-        for evaluation, folds in plan.evaluations:
-            if evaluation.names not in measured and (seconds := read_fit_time(evaluation.path(folds[0]))):
-                measured[evaluation.names] = seconds
         alike = defaultdict(list)
-        for names, seconds in measured.items():
-            for start in range(len(names)):
-                alike[names[start:]].append(seconds)
-        self._means = {names: fmean(found) for names, found in alike.items()}
+        for names, seconds in _measured(plan).items():
+            for likeness in _ever_wider(names):
+                alike[likeness].append(seconds)
+        self._means = {likeness: fmean(times) for likeness, times in alike.items()}
 
     def seconds(self, cell: Cell) -> float | None:
-        """By the same pipeline on this dataset; else on the others; else by the same method.
-
-        None if it is new.
-        """
-        names = cell.evaluation.names
-        return next((self._means[names[i:]] for i in range(len(names)) if names[i:] in self._means), None)
+        """The mean time of the cells that are most like this one. None if its method has never run."""
+        for likeness in _ever_wider(cell.evaluation.names):
+            if likeness in self._means:
+                return self._means[likeness]
+        return None

@@ -18,7 +18,7 @@ from foldwise.config.schema import Compare, EarlyStopping, Limits, Metric, Range
 from foldwise.config.split import Split
 from foldwise.data.spec import ReadOptions, Source, TargetKind
 from foldwise.files import PREPARED, RECORDS, REPORTS, digest, path_name
-from foldwise.plan.code import Code, own_code_digest
+from foldwise.plan.code import Code, package_digest
 from foldwise.store.environments import input_name
 
 METHOD_STEP = "method"
@@ -74,8 +74,7 @@ class Dataset:
             if self.generator
             else [source.sha256 or source.url, source.openml, source.task]
         )
-        code = own_code_digest("data", "problems", "stages/table.py", "store/tables.py", "pandas", "pyarrow")
-        return digest([origin, self.reading, self.problem, self.target_kind, code])
+        return digest([origin, self.reading, self.problem, self.target_kind, package_digest()])
 
     @property
     def table_path(self) -> Path:

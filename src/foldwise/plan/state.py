@@ -1,100 +1,96 @@
-"""What each stage of a study last made, and whether that still holds. It goes by content, never by time."""
+"""The records that the rules pass on in data/records/STUDY, and whether they are of today's cells."""
 
 from dataclasses import dataclass
 from pathlib import Path
 
-from foldwise.data.pins import known_pin, known_source
+from foldwise.data.pins import known_pin
 from foldwise.files import RECORDS, digest, path_name, read_json
 from foldwise.plan.cells import Plan, TableUse
-from foldwise.plan.code import own_code_digest
+from foldwise.plan.code import package_digest
 from foldwise.plan.model import Dataset, Study
 from foldwise.plan.survey import Survey
-from foldwise.records import as_data, load
+from foldwise.records import as_json, load, required
 from foldwise.store import environments
 from foldwise.store.inputs import Inputs, Present
 from foldwise.store.tables import TableRecord
 
-CHECKED, PLANNED, SCORED, REPORTED = "checked.json", "plan.json", "scores.json", "reported.json"
-RESULTS, MERGED = "results", "merged"
+REQUEST = "request.json"
+PLANNED = "plan.json"
+SCHEDULE = "schedule.json"
+RESULTS = "results"  # a folder, with these two among its files:
+ABOUT = "about.json"
+SCORED = "scored.json"
+REPORT = "report"  # a folder with the report as it was written, whatever people do to the one in reports/
+REPORTED = "reported.json"
+MERGED = "merged"
+
+
+@dataclass(frozen=True)
+class Request:
+    """All that a study is made from. Snakemake makes the study again when this file changes.
+
+    `foldwise` is the digest of the package. `round` rises when a cell is missing or no longer holds.
+    """
+
+    study: Study
+    foldwise: str
+    round: int
 
 
 @dataclass(frozen=True)
 class Planned:
+    """A `Plan` without its study, which is in the request of this `round`."""
+
+    round: int
     state: str
     tables: list[TableUse | None]
 
 
 @dataclass(frozen=True)
-class Scored:
-    """`files` are sizes by path. `inputs` are what the study's own metrics read."""
+class CellTime:
+    dataset: str
+    preprocessing: str
+    method: str
+    seconds: float
 
-    state: str
-    files: dict[str, int]
-    inputs: Inputs
+
+@dataclass(frozen=True)
+class Scored:
+    """What a run needs to know of the results without loading their tables."""
+
+    state: str  # a digest of the plan and of the cells
+    content: str  # a digest of the scores
+    inputs: Inputs  # what the study's own metrics read
     cells: int
     failed_cells: int
     failures: list[str]
     warnings: list[str]
-    content: str  # a digest of the results themselves
-    seconds: list[tuple[str, str, str, float]]  # of one cell, for each dataset, preprocessing and method
+    times: list[CellTime]
+
+    @property
+    def identity(self) -> str:
+        return digest([self.state, self.content])
+
+
+@dataclass(frozen=True)
+class Standing:
+    """One pipeline's numbers in the leaderboard, by names such as `elo.accuracy`."""
+
+    preprocessing: str
+    method: str
+    numbers: dict[str, float]
 
 
 @dataclass(frozen=True)
 class Reported:
-    state: str
-    files: dict[str, int]
+    """What a report says, for the index, the terminal and MLflow. `scores` is the identity of its scores."""
+
+    scores: str
+    title: str
+    subtitle: str
     verdict: str
-
-
-def record_path(study_name: str, name: str) -> Path:
-    return RECORDS / path_name(study_name) / name
-
-
-def sizes_of(paths: list[Path]) -> dict[str, int]:
-    return {str(path): path.stat().st_size for path in paths}
-
-
-def _intact(files: dict[str, int]) -> bool:
-    return all(Path(path).is_file() and Path(path).stat().st_size == size for path, size in files.items())
-
-
-def current_table(dataset: Dataset, present: Present) -> TableRecord | None:
-    record = load(TableRecord, dataset.record_path)
-    if record is None or not dataset.table_path.exists() or present.changed(record.inputs):
-        return None
-    return record if record.pin is None or record.pin == known_pin(dataset.source) else None
-
-
-def is_at_hand(dataset: Dataset) -> bool:
-    """Whether it can be read without a download."""
-    source = known_source(dataset.source)
-    return bool(
-        dataset.generator
-        or current_table(dataset, Present())
-        or (source.sha256 and source.local_path.exists())
-    )
-
-
-def plan_state(study: Study, tables: dict[str, str]) -> str:
-    """`tables` are digests of content, by the key of their dataset."""
-    return digest(
-        [
-            as_data(study),
-            list(study.metrics),
-            tables,
-            own_code_digest("config", "plan", "problems", "stages", "store", "sklearn"),
-        ]
-    )
-
-
-def current_plan(study: Study, present: Present) -> Plan | None:
-    planned = load(Planned, study.record_folder / PLANNED)
-    if planned is None or not all(map(environments.is_ready, study.environments)):
-        return None
-    records = {dataset.key: current_table(dataset, present) for dataset in study.datasets.values()}
-    tables = {key: record.digest for key, record in records.items() if record}
-    holds = len(tables) == len(records) and planned.state == plan_state(study, tables)
-    return Plan(study, planned.state, planned.tables) if holds else None
+    standings: list[Standing]
+    files: list[str]
 
 
 @dataclass(frozen=True)
@@ -102,42 +98,76 @@ class _PlanOfResults:
     plan: Plan
 
 
+def record_path(study_name: str, name: str) -> Path:
+    return RECORDS / path_name(study_name) / name
+
+
+def current_table(dataset: Dataset, present: Present) -> TableRecord | None:
+    """The record of the dataset's table. None if it has to be read."""
+    record = load(TableRecord, dataset.record_path)
+    if record is None or not dataset.table_path.exists() or present.changed(record.inputs):
+        return None
+    if record.pin and record.pin != known_pin(dataset.source):
+        return None
+    return record
+
+
+def plan_state(study: Study, tables: dict[str, str]) -> str:
+    """A digest of all that a plan is made from. `tables` are digests of content, by their dataset's key."""
+    return digest([as_json(study).decode(), tables, package_digest()])
+
+
+def read_plan(request: Path, planned: Path) -> Plan:
+    record = required(Planned, planned)
+    return Plan(required(Request, request).study, record.state, record.tables)
+
+
+def current_plan(study: Study, present: Present) -> Plan | None:
+    """The stored plan, if it was made from the study and its tables as they are now."""
+    planned = load(Planned, study.record_folder / PLANNED)
+    if planned is None or not all(map(environments.is_ready, study.environments)):
+        return None
+    tables = {}
+    for dataset in study.datasets.values():
+        record = current_table(dataset, present)
+        if record is None:
+            return None
+        tables[dataset.key] = record.digest
+    if planned.state != plan_state(study, tables):
+        return None
+    return Plan(study, planned.state, planned.tables)
+
+
 def last_plan(study_name: str) -> Plan | None:
-    """That of the study's latest scores."""
-    found = load(_PlanOfResults, record_path(study_name, RESULTS) / "about.json")
-    return found.plan if found else None
+    """The plan that the study's latest scores came from."""
+    about = load(_PlanOfResults, record_path(study_name, RESULTS) / ABOUT)
+    return about.plan if about else None
 
 
-def merged_plans(folder: Path) -> list[Plan]:
-    return [found.plan for path in sorted(folder.glob("*.json")) if (found := load(_PlanOfResults, path))]
+def merged_plans() -> list[Plan]:
+    """The plans of the packs that were merged into this folder."""
+    records = [load(_PlanOfResults, path) for path in sorted(RECORDS.glob(f"*/{MERGED}/*.json"))]
+    return [about.plan for about in records if about]
 
 
 def scores_state(plan: Plan, checksums: dict[str, str]) -> str:
-    return digest(
-        [plan.state, checksums, own_code_digest("plain_text.py", "estimators/unsupervised.py", "pandas")]
-    )
+    """A digest of all that scores are made from. `checksums` are those of the cells, by their paths."""
+    return digest([plan.state, checksums])
 
 
-def current_scores(plan: Plan, found: Survey, present: Present) -> Scored | None:
-    scored = load(Scored, plan.study.record_folder / SCORED)
-    if scored is None or found.pending or present.changed(scored.inputs) or not _intact(scored.files):
+def last_scored(study: Study) -> Scored | None:
+    return load(Scored, study.record_folder / RESULTS / SCORED)
+
+
+def current_scores(plan: Plan, survey: Survey, present: Present) -> Scored | None:
+    """The stored scores, if every cell is in its place and they were made from these very cells."""
+    scored = last_scored(plan.study)
+    if scored is None or survey.pending or survey.earlier or present.changed(scored.inputs):
         return None
-    checksums = {path: stamp.checksum for path, stamp in found.stored.items()}
+    checksums = {path: stamp.checksum for path, stamp in survey.stored.items()}
     return scored if scored.state == scores_state(plan, checksums) else None
 
 
-def report_state(scored: Scored) -> str:
-    code = own_code_digest("catalogue", "stats", "reports", "matplotlib", "scipy")
-    return digest([scored.state, scored.content, code])
-
-
-def current_report(study: Study, scored: Scored) -> Reported | None:
-    reported = load(Reported, study.record_folder / REPORTED)
-    return (
-        reported if reported and reported.state == report_state(scored) and _intact(reported.files) else None
-    )
-
-
 def scored_studies() -> list[str]:
-    records = map(read_json, RECORDS.glob(f"*/{RESULTS}/about.json"))
+    records = map(read_json, RECORDS.glob(f"*/{RESULTS}/{ABOUT}"))
     return [record["plan"]["study"]["name"] for record in records if record]

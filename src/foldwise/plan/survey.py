@@ -1,14 +1,14 @@
 """Which cells are stored and still hold, and which are to run."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from foldwise.config.schema import Limits
 from foldwise.plan.cells import Cell, Plan
-from foldwise.plan.model import ResolvedConfig, Study
+from foldwise.plan.model import Pipeline, ResolvedConfig
 from foldwise.store.cells import Stamp, earlier_versions, read_failure, read_stamp
 from foldwise.store.inputs import Present
 
@@ -46,54 +46,68 @@ def raised_limits(path: str, limits: Limits) -> list[str]:
     return _raised(limits.model_dump(), failure.limits) if failure else []
 
 
-def _widest_limits(studies: list[Study]) -> dict[str, Limits]:
-    """By pipeline: a cell that several methods or studies share gets the most that any allows."""
+def _widest_limits(pipelines: list[Pipeline]) -> dict[str, Limits]:
+    """By the pipelines' keys: a cell that several methods or studies share gets the most that any allows."""
     widest: dict[str, Limits] = {}
-    for pipeline in (pipeline for study in studies for pipeline in study.used_pipelines):
-        own = pipeline.limits
-        other = widest.setdefault(pipeline.key, own)
-        if other != own:
-            higher = _raised(own.model_dump(), other.model_dump())
-            widest[pipeline.key] = other.model_copy(update={key: getattr(own, key) for key in higher})
+    for pipeline in pipelines:
+        so_far = widest.setdefault(pipeline.key, pipeline.limits)
+        if so_far != pipeline.limits:
+            own = pipeline.limits.model_dump()
+            higher = {key: own[key] for key in _raised(own, so_far.model_dump())}
+            widest[pipeline.key] = so_far.model_copy(update=higher)
     return widest
 
 
 class Surveyor:
-    """Looks at each input once, however many cells and studies use it."""
+    """Looks at each input once, however many cells and studies use it.
+
+    `forced` says of a cell's path whether it is to be fitted in any case.
+    """
 
     def __init__(self, config: ResolvedConfig, forced: Callable[[str], bool] = lambda _: False) -> None:
-        self.config, self.forced = config, forced
-        self.present = Present(
-            {name for study in config.studies for p in study.pipelines for name in p.programs}
-        )
-        self._widest = _widest_limits(config.studies)
+        self._features_mb = config.features_mb
+        self._forced = forced
+        pipelines = [pipeline for study in config.studies for pipeline in study.used_pipelines]
+        self._widest = _widest_limits(pipelines)
+        self.present = Present({program for pipeline in pipelines for program in pipeline.programs})
 
     def _holds(self, stamp: Stamp, path: str, limits: Limits) -> bool:
-        return not self.present.changed(stamp.inputs) and not (stamp.failed and raised_limits(path, limits))
+        if self.present.changed(stamp.inputs):
+            return False
+        return not (stamp.failed and raised_limits(path, limits))
 
-    def _find(self, path: str, limits: Limits) -> tuple[str, Stamp] | None:
-        if not (stamp := read_stamp(path)):
+    def _holding_version(self, path: str, limits: Limits) -> tuple[str, Stamp] | None:
+        """The file that holds for this cell, and its stamp: the one in its place, or one set aside."""
+        stamp = read_stamp(path)
+        if stamp is None:
             return None
         if self._holds(stamp, path, limits):
             return path, stamp
         for other in earlier_versions(path):
-            if (stamp := read_stamp(other)) and self._holds(stamp, other, limits):
+            stamp = read_stamp(other)
+            if stamp and self._holds(stamp, other, limits):
                 return other, stamp
         return None
 
-    def survey(self, plan: Plan) -> Survey:
-        found = Survey()
+    def survey(self, plan: Plan, elsewhere: Mapping[str, str] | None = None) -> Survey:
+        """`elsewhere` gives the files of cells that a run would first bring to their places."""
+        elsewhere = elsewhere or {}
+        survey = Survey()
         for evaluation, folds in plan.evaluations:
             limits = self._widest.get(evaluation.pipeline.key, evaluation.pipeline.limits)
-            started = Path(evaluation.folder).is_dir()
+            may_have_cells = bool(elsewhere) or Path(evaluation.folder).is_dir()
             for fold in folds:
                 path = evaluation.path(fold)
-                if path in found.stored or path in found.pending:
+                if path in survey.stored or path in survey.pending:
                     continue
-                afresh = self.forced(path)
-                if held := started and not afresh and self._find(path, limits):
-                    found.stored[path] = held[1]
-                    found.earlier.update({path: held[0]} if held[0] != path else {})
-                else:
-                    found.pending[path] = Cell(evaluation, fold, limits, self.config.features_mb, afresh)
-        return found
+                afresh = self._forced(path)
+                version = None
+                if may_have_cells and not afresh:
+                    version = self._holding_version(elsewhere.get(path, path), limits)
+                if version is None:
+                    survey.pending[path] = Cell(evaluation, fold, limits, self._features_mb, afresh)
+                    continue
+                file, survey.stored[path] = version
+                if file != path:
+                    survey.earlier[path] = file
+        return survey

@@ -1,7 +1,10 @@
 """The page that lists the studies. It is light, since the workflow's own process writes it."""
 
 import re
+from collections.abc import Collection
+from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 from urllib.parse import quote
 
 import jinja2
@@ -9,6 +12,7 @@ import jinja2
 from foldwise.files import REPORTS, read_json, write_file
 from foldwise.problems.declarations import declarations
 
+INDEX = REPORTS / "index.html"
 CONTENTS = ".contents.json"
 _OPTIONAL_DATA = ["trials", "grid", "dataset_grid", "curves"]
 # What the names of a report's own tables and figures start with. A user's rule may write others beside them.
@@ -42,10 +46,38 @@ def templates() -> jinja2.Environment:
     return environment
 
 
-def write_index() -> None:
-    found = {path.parent.name: read_json(path) for path in sorted(REPORTS.glob(f"*/{CONTENTS}"))}
-    studies = [{**about, "link": f"{quote(name)}/index.html"} for name, about in found.items() if about]
-    write_file(
-        REPORTS / "index.html",
-        templates().get_template("studies.html").render(title="Studies", studies=studies),
-    )
+@dataclass(frozen=True)
+class Entry:
+    """A report in the list. `note` is a warning to show with it."""
+
+    folder: str
+    title: str
+    subtitle: str
+    headline: str
+    note: str = ""
+
+    @property
+    def link(self) -> str:
+        return f"{quote(self.folder)}/index.html"
+
+
+def entries_on_disk() -> list[Entry]:
+    """An entry for every report in reports/, whether of a study or of `foldwise compare`."""
+    entries = []
+    for path in sorted(REPORTS.glob(f"*/{CONTENTS}")):
+        if about := read_json(path):
+            entries.append(Entry(path.parent.name, about["title"], about["subtitle"], about["headline"]))
+    return entries
+
+
+def write_index(entries: list[Entry]) -> None:
+    ordered = sorted(entries, key=lambda entry: entry.folder)
+    write_file(INDEX, templates().get_template("studies.html").render(title="Studies", studies=ordered))
+
+
+def remove_report_files(folder: Path, but: Collection[str] = ()) -> None:
+    """Remove what the last report wrote there, and nothing else: the folder may hold the user's own files."""
+    contents = read_json(folder / CONTENTS) or {}
+    for name in contents.get("files", []):
+        if name not in but and (folder / name).resolve().is_relative_to(folder.resolve()):
+            (folder / name).unlink(missing_ok=True)

@@ -1,48 +1,99 @@
 """Rule `study_report`."""
 
-from dataclasses import replace
+import math
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import pandas as pd
 
 from foldwise.config.schema import Style
-from foldwise.files import read_json, write_json
-from foldwise.plan.state import REPORTED, SCORED, Reported, Scored, record_path, report_state, sizes_of
-from foldwise.records import load, save
+from foldwise.files import replacing_folder, write_file
+from foldwise.migration import format1
+from foldwise.plan.model import Study
+from foldwise.plan.state import SCORED, Reported, Scored, Standing
+from foldwise.records import load, required, save
 from foldwise.reports.content.analysis import analyse
 from foldwise.reports.content.evidence import evidence_of
 from foldwise.reports.content.findings import changed_conclusions, conclusions
 from foldwise.reports.content.study import study_report
 from foldwise.reports.formats.blocks import Block, Section, Text
-from foldwise.reports.formats.write import write_report
-from foldwise.stages.results import stored_results
+from foldwise.reports.formats.write import publish, report_files
+from foldwise.stages.results import read_results
 from foldwise.words import counted
 
 MOST_CHANGES = 40
 CONCLUSIONS = "conclusions.json"  # not a rule's output, so that it outlasts the report that it is of
+_STANDING_WORDS = {"mean": "mean", "mean_rank": "rank", "elo": "elo"}  # by the leaderboard's columns
 
 
-def _changes(name: str, content: str, now: dict[str, str]) -> list[str] | None:
-    earlier = read_json(record_path(name, CONCLUSIONS)) or read_json(record_path(name, "report.json"))
-    # A report that is rebuilt from the same scores still tells what the last real change did.
-    same = earlier and earlier.get("content") == content and earlier["conclusions"] == now
-    changes = earlier and (earlier["changes"] if same else changed_conclusions(earlier["conclusions"], now))
-    write_json(record_path(name, CONCLUSIONS), {"content": content, "conclusions": now, "changes": changes})
+@dataclass(frozen=True)
+class _Concluded:
+    """A report's answers by question, and how they differed from those before. `content` is its scores'."""
+
+    content: str
+    conclusions: dict[str, str]
+    changes: list[str] | None
+
+
+def _changes(study: Study, content: str, answers: dict[str, str]) -> list[str] | None:
+    """How the answers differ from the previous report's. None if there was none."""
+    path = study.record_folder / CONCLUSIONS
+    earlier = load(_Concluded, path)
+    before = earlier.conclusions if earlier else format1.conclusions(study.name)
+    if earlier and earlier.content == content and before == answers:
+        # A report that is rebuilt from the same scores still tells what the last real change did.
+        changes = earlier.changes
+    elif before is None:
+        changes = None
+    else:
+        changes = changed_conclusions(before, answers)
+    save(path, _Concluded(content, answers, changes))
     return changes
 
 
 def _change_blocks(changes: list[str] | None) -> list[Block]:
+    if changes is None:
+        return []
     if not changes:
-        return [] if changes is None else [Text("No conclusion changed since the previous report.")]
-    told = Text(
-        f"{counted(len(changes), 'conclusion')} changed since the previous report.", changes, lead=True
-    )
-    return [told] if len(changes) <= MOST_CHANGES else [Section(told.text, [Text("", changes)], folded=True)]
+        return [Text("No conclusion changed since the previous report.")]
+    heading = f"{counted(len(changes), 'conclusion')} changed since the previous report."
+    if len(changes) <= MOST_CHANGES:
+        return [Text(heading, changes, lead=True)]
+    return [Section(heading, [Text("", changes)], folded=True)]
 
 
-def write_study_report(name: str, processes: int = 1) -> None:
-    results, scored = stored_results(name), load(Scored, record_path(name, SCORED))
-    assert scored
+def _standings(leaderboard: pd.DataFrame) -> list[Standing]:
+    standings = []
+    for (preprocessing, method), rows in leaderboard.groupby(["preprocessing", "method"], sort=False):
+        numbers = {}
+        for row in rows.to_dict("records"):
+            for column, word in _STANDING_WORDS.items():
+                if math.isfinite(row[column]):
+                    numbers[f"{word}.{row['metric']}"] = row[column]
+        standings.append(Standing(preprocessing, method, numbers))
+    return standings
+
+
+def write_study_report(results_folder: Path, original: Path, reported: Path, processes: int = 1) -> None:
+    """Write the report to the folder `original` and to reports/, and what it says to `reported`."""
+    results = read_results(results_folder)
+    scored = required(Scored, results_folder / SCORED)
+    study = results.about.plan.study
     evidence = evidence_of(results)
     analyses = analyse(evidence)
-    answers = conclusions(analyse(replace(evidence, style=Style())) if evidence.style.names else analyses)
-    report = study_report(results, analyses, _change_blocks(_changes(name, scored.content, answers)))
-    files = write_report(results.about.plan.study.report_folder, report, processes)
-    save(record_path(name, REPORTED), Reported(report_state(scored), sizes_of(files), report.verdict))
+    # Without display names, so that a new one changes no conclusion.
+    unstyled = analyse(replace(evidence, style=Style())) if evidence.style.names else analyses
+    changes = _changes(study, scored.content, conclusions(unstyled))
+    report = study_report(results, analyses, _change_blocks(changes))
+
+    beside = {name: (results_folder / name).read_bytes() for name in report.beside}
+    files = report_files(study.folder, report, beside, processes)
+    publish(study.report_folder, report, files)
+    with replacing_folder(original) as folder:
+        for name, content in files.items():
+            write_file(folder / name, content)
+    standings = _standings(report.data["leaderboard.csv"])
+    save(
+        reported,
+        Reported(scored.identity, report.title, report.subtitle, report.verdict, standings, list(files)),
+    )

@@ -1,4 +1,4 @@
-"""Cells in batches: for a cluster, and where Snakemake's cost per job would outweigh small cells."""
+"""The cells of one job."""
 
 import math
 from collections import defaultdict
@@ -11,114 +11,142 @@ from foldwise.plan.code import Code
 from foldwise.runtime.process import KILLED
 from foldwise.store.cells import read_failure, read_stamp
 
-MOST_SINGLE_JOBS = 64
 BATCHES_PER_CORE = 16
 LOCAL_BATCH_SIZE = 500
 CLUSTER_BATCH_SIZE = 200
 CLUSTER_MEMORY_MB = 3500
 JOB_OVERHEAD_MB = 500
+JOB_OVERHEAD_MINUTES = 10
 CLUSTER_MINUTES = 120
 MOST_MINUTES = 24 * 60
 PLANNED_SHARE = 0.25  # of a job's time limit, since a node may be slower than where the cells were timed
 
 
 @dataclass(frozen=True)
-class Member:
-    """`before` is the checksum of the file that the cell is to replace."""
+class Needs:
+    """What Snakemake must know of a job. `cell_memory_mb` is the limit of each cell, if there is one."""
 
-    evaluation: int
+    tables: list[str]
+    threads: int
+    cell_memory_mb: int | None
+    minutes: int
+
+    def memory_mb(self, attempt: int) -> int:
+        """More than a cell's limit, so that we stop a greedy cell before the cluster stops the job."""
+        doubled = CLUSTER_MEMORY_MB * 2 ** (attempt - 1)
+        return (self.cell_memory_mb or doubled) + JOB_OVERHEAD_MB
+
+
+@dataclass(frozen=True)
+class Member:
+    """A cell of a batch. `replaces` is the checksum of the file that was in its place when it was planned."""
+
+    evaluation: int  # a position among the batch's
     fold: Fold
     afresh: bool
-    before: str | None
+    replaces: str | None
 
 
 def _checksum(path: str) -> str | None:
-    return stamp.checksum if (stamp := read_stamp(path)) else None
+    stamp = read_stamp(path)
+    return stamp.checksum if stamp else None
+
+
+def _ran_out_of_memory(path: str) -> bool:
+    failure = read_failure(path)
+    return failure is not None and (failure.kind == "memory" or failure.message == KILLED)
 
 
 @dataclass(frozen=True)
 class Batch:
     """All that a cluster job needs, so that it does not depend on a config that may have been edited."""
 
+    needs: Needs
     limits: Limits
     code: Code
     features_mb: int
     evaluations: list[Evaluation]
     members: list[Member]
-    expected_seconds: float
     retries: int = 0
 
-    def memory_mb(self, attempt: int) -> int:
-        """More than a cell's limit, so that we stop a greedy cell before the cluster stops the job."""
-        return (self.limits.memory_mb or CLUSTER_MEMORY_MB * 2 ** (attempt - 1)) + JOB_OVERHEAD_MB
-
-    @property
-    def runtime(self) -> int:
-        """In minutes. With a timeout, enough for every cell to use it up."""
-        usual = max(CLUSTER_MINUTES, math.ceil(self.expected_seconds / 60 / PLANNED_SHARE))
-        worst = math.ceil(len(self.members) * self.limits.timeout / 60) + 10 if self.limits.timeout else usual
-        return self.limits.runtime or min(worst, MOST_MINUTES)
-
     def out_of_memory(self, cells: list[Cell], attempt: int) -> list[str]:
-        """The paths of those that another attempt, with more memory, may still fit."""
+        """The paths of the cells that another attempt, with more memory, may still fit."""
         if self.limits.memory_mb or attempt > self.retries:
             return []
-        failures = {cell.path: read_failure(cell.path) for cell in cells}
-        return [
-            path
-            for path, found in failures.items()
-            if found and (found.kind == "memory" or found.message == KILLED)
-        ]
+        return [cell.path for cell in cells if _ran_out_of_memory(cell.path)]
 
     def unfinished(self) -> list[Cell]:
-        """A job that is submitted again carries on."""
-        cells = (
-            Cell(self.evaluations[m.evaluation], m.fold, self.limits, self.features_mb, m.afresh)
-            for m in self.members
-        )
-        return [
-            cell
-            for cell, m in zip(cells, self.members, strict=True)
-            if _checksum(cell.path) in (m.before, None)
-        ]
+        """The cells that are still to fit, so that a job that is submitted again carries on."""
+        cells = []
+        for member in self.members:
+            evaluation = self.evaluations[member.evaluation]
+            cell = Cell(evaluation, member.fold, self.limits, self.features_mb, member.afresh)
+            if _checksum(cell.path) in (member.replaces, None):
+                cells.append(cell)
+        return cells
 
 
-def _batch(cells: list[Cell], code: Code, seconds: float) -> Batch:
-    evaluations = {id(cell.evaluation): cell.evaluation for cell in cells}
-    position = {key: i for i, key in enumerate(evaluations)}
-    members = [Member(position[id(c.evaluation)], c.fold, c.afresh, _checksum(c.path)) for c in cells]
-    return Batch(cells[0].limits, code, cells[0].features_mb, list(evaluations.values()), members, seconds)
+def _minutes(limits: Limits, n_cells: int, expected_seconds: float) -> int:
+    """A job's time limit. With a timeout, it is enough for every cell to use that up."""
+    if limits.runtime:
+        return limits.runtime
+    if limits.timeout:
+        minutes = math.ceil(n_cells * limits.timeout / 60) + JOB_OVERHEAD_MINUTES
+    else:
+        minutes = max(CLUSTER_MINUTES, math.ceil(expected_seconds / 60 / PLANNED_SHARE))
+    return min(minutes, MOST_MINUTES)
 
 
-def batch_size(n_cells: int, asked: int | None, cores: int, on_cluster: bool) -> int | None:
-    """None for one job per cell."""
-    if asked or on_cluster:
-        return asked or CLUSTER_BATCH_SIZE
-    size = min(LOCAL_BATCH_SIZE, math.ceil(n_cells / (BATCHES_PER_CORE * cores)))
-    return size if n_cells > MOST_SINGLE_JOBS else None
+def _batch(cells: list[Cell], code: Code, expected_seconds: float) -> Batch:
+    by_id = {id(cell.evaluation): cell.evaluation for cell in cells}
+    positions = {key: position for position, key in enumerate(by_id)}
+    evaluations = list(by_id.values())
+    members = [
+        Member(positions[id(cell.evaluation)], cell.fold, cell.afresh, _checksum(cell.path)) for cell in cells
+    ]
+    limits = cells[0].limits
+    tables = sorted({str(evaluation.resampling.dataset.table_path) for evaluation in evaluations})
+    needs = Needs(tables, limits.threads, limits.memory_mb, _minutes(limits, len(cells), expected_seconds))
+    return Batch(needs, limits, code, cells[0].features_mb, evaluations, members)
+
+
+def batch_size(n_cells: int, cores: int, on_cluster: bool) -> int:
+    if on_cluster:
+        return CLUSTER_BATCH_SIZE
+    return min(LOCAL_BATCH_SIZE, math.ceil(n_cells / (BATCHES_PER_CORE * cores)))
 
 
 def dealt(cells: list[Cell], size: int, cores: int) -> list[Cell]:
-    """In such an order that the folds of one slow pipeline fall into batches that run side by side."""
-    rounds = (cells[start : start + size * cores] for start in range(0, len(cells), size * cores))
-    return [cell for some in rounds for core in range(cores) for cell in some[core::cores]]
+    """The cells in such an order that one slow pipeline's folds fall into batches that run side by side."""
+    ordered = []
+    for start in range(0, len(cells), size * cores):
+        side_by_side = cells[start : start + size * cores]
+        for core in range(cores):
+            ordered += side_by_side[core::cores]
+    return ordered
 
 
 def batches(
     cells: list[Cell], size: int, code: Code, seconds: Callable[[Cell], float | None]
 ) -> Iterator[tuple[Batch, list[Cell]]]:
-    """A batch is full at `size` cells, or when their measured times reach a share of its time limit."""
+    """Each batch with its cells, which have the same limits, and have all been timed or none.
+
+    A batch is full at `size` cells, or when their measured times reach a share of its time limit.
+    """
     alike = defaultdict(list)
     for cell in cells:
-        alike[cell.limits, seconds(cell) is None].append(cell)
+        is_timed = seconds(cell) is not None
+        alike[cell.limits, is_timed].append(cell)
     for (limits, _), queue in alike.items():
         room = (limits.runtime or CLUSTER_MINUTES) * 60 * PLANNED_SHARE
         taken: list[Cell] = []
         total = 0.0
         for cell in queue:
-            if taken and (len(taken) == size or total + (seconds(cell) or 0) > room):
+            expected = seconds(cell) or 0.0
+            if taken and (len(taken) == size or total + expected > room):
                 yield _batch(taken, code, total), taken
-                taken, total = [], 0.0
+                taken = []
+                total = 0.0
             taken.append(cell)
-            total += seconds(cell) or 0
+            total += expected
         yield _batch(taken, code, total), taken

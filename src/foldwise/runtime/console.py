@@ -5,30 +5,34 @@ import os
 import sys
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 
 from tqdm import tqdm
 
 from foldwise.plan.model import Study
-from foldwise.plan.state import REPORTED, SCORED, Reported, Scored
+from foldwise.plan.state import REPORTED, Reported, last_scored
+from foldwise.plan.survey import Survey
 from foldwise.records import load
 
 LOG_INTERVAL = 15
+MOST_LINES = 10  # of a study's warnings, and of its failures
+_STDERR = 2
 STOPPED = "Stopped. Finished cells are kept; run again to carry on."
 # Snakemake says these of outputs that we let stand until their replacement is ready.
 _NOISE = ("Cannot restore", "Warning: the following output files of rule", "Restoring")
 
 
 def _is_opening(record: logging.LogRecord) -> bool:
-    return str(getattr(record, "event", "")) == "workflow_started" or str(record.msg).startswith(
-        "Building DAG"
-    )
+    event = str(getattr(record, "event", ""))
+    return event == "workflow_started" or str(record.msg).startswith("Building DAG")
 
 
 class Console(logging.Filter):
     def __init__(self, is_our_rule: Callable[[str], bool], verbose: bool) -> None:
         super().__init__()
-        self.verbose, self.quiet = verbose, False
+        self.quiet = False
         self.ending = False
+        self._verbose = verbose
         self._is_our_rule = is_our_rule
         self._bar: tqdm | None = None
         self._failed = 0
@@ -36,24 +40,27 @@ class Console(logging.Filter):
 
     def filter(self, record: logging.LogRecord) -> bool:
         """Snakemake's warnings and a user's own jobs pass, unless we have explained why the run ends."""
-        if self.ending or not self.quiet:
-            return not self.ending and (self.verbose or not _is_opening(record))
-        rule = getattr(record, "rule_name", None)
+        if self.ending:
+            return False
+        if not self.quiet:
+            return self._verbose or not _is_opening(record)
         if record.levelno >= logging.WARNING:
             return not str(record.msg).startswith(_NOISE)
+        rule = getattr(record, "rule_name", None)
         return rule not in (None, "all") and not self._is_our_rule(rule)
 
     def expect(self, cells: int) -> None:
+        """Show the progress of so many cells."""
+        if not cells:
+            return
         with self._lock:
-            if self._bar is not None and not self._bar.disable:
-                self._bar.total += cells
-            elif cells and sys.stderr.isatty():
+            if sys.stderr.isatty():
                 self._bar = tqdm(total=cells, unit="cell", smoothing=0.05)
-            elif cells:
-                line = "{n_fmt} of {total_fmt} cells{postfix} [{elapsed}]\n"
-                self._bar = tqdm(
-                    total=cells, bar_format=line, mininterval=LOG_INTERVAL, miniters=1, file=_Lines()
-                )
+                return
+            line = "{n_fmt} of {total_fmt} cells{postfix} [{elapsed}]\n"
+            self._bar = tqdm(
+                total=cells, bar_format=line, mininterval=LOG_INTERVAL, miniters=1, file=_Lines()
+            )
 
     def advance(self, failed: bool) -> None:
         with self._lock:
@@ -73,12 +80,15 @@ class Console(logging.Filter):
 
     def end(self, text: str) -> None:
         """Only the first reason for ending is told. It takes no lock, so a signal handler may call it."""
-        if not self.ending:
-            self.ending = True
-            drawing = self._bar is not None and not self._bar.disable
-            if self._bar is not None:
-                self._bar.disable = True
-            os.write(2, ("\n" * (drawing and os.isatty(2)) + text + "\n").encode())
+        if self.ending:
+            return
+        self.ending = True
+        if self._bar is not None:
+            if not self._bar.disable and os.isatty(_STDERR):
+                text = f"\n{text}"  # below the bar
+            self._bar.disable = True
+        with suppress(OSError):  # nobody reads it any more
+            os.write(_STDERR, f"{text}\n".encode())
 
 
 class _Lines:
@@ -92,23 +102,28 @@ class _Lines:
         sys.stderr.flush()
 
 
+def cell_counts(survey: Survey) -> str:
+    stored = len(survey.stored)
+    pending = len(survey.pending)
+    return f"{stored + pending:,} cells: {stored:,} cached, {pending:,} to run."
+
+
 def summary(studies: list[Study]) -> tuple[list[str], bool]:
     """The closing lines, and whether a study has failures that it does not allow."""
-    lines, refused = [], False
+    lines = []
+    refused = False
     for study in studies:
-        scored, reported = (
-            load(Scored, study.record_folder / SCORED),
-            load(Reported, study.record_folder / REPORTED),
-        )
-        if scored and reported:
-            page = study.report_folder / "index.html"
-            lines += [
-                f"{study.name}: {scored.cells:,} cells, {scored.failed_cells:,} failed. {page}",
-                f"  {reported.verdict}",
-            ]
-            lines += [f"  Warning: {line}" for line in scored.warnings[:10]]
-            lines += [f"  Failed: {line}" for line in scored.failures[:10]]
-            refused |= bool(scored.failed_cells) and not study.allow_failures
+        scored = last_scored(study)
+        reported = load(Reported, study.record_folder / REPORTED)
+        if not (scored and reported):
+            continue
+        page = study.report_folder / "index.html"
+        lines.append(f"{study.name}: {scored.cells:,} cells, {scored.failed_cells:,} failed. {page}")
+        lines.append(f"  {reported.verdict}")
+        lines += [f"  Warning: {line}" for line in scored.warnings[:MOST_LINES]]
+        lines += [f"  Failed: {line}" for line in scored.failures[:MOST_LINES]]
+        if scored.failed_cells and not study.allow_failures:
+            refused = True
     if refused:
         lines.append(
             "Some cells failed. Mend the cause, or run `foldwise retry`, or set `allow_failures: true`."

@@ -1,194 +1,166 @@
-"""What the rules do. Each method hands one function of `stages`, `reports` or `tracking` to a worker."""
+"""What the rules do, each with the paths that its rule declares. Most hand one of `tasks` to a worker."""
 
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
-from typing import Any, NoReturn
-
-from snakemake.exceptions import WorkflowError
+from typing import TypeVar
 
 from foldwise.data.download import fetch
+from foldwise.data.spec import Source
 from foldwise.errors import FoldwiseError
-from foldwise.files import write_file, write_json
-from foldwise.plan.cells import Cell, Plan
+from foldwise.files import REPORTS, write_file, write_json
 from foldwise.plan.code import Code
-from foldwise.plan.model import Study
-from foldwise.plan.state import CHECKED
+from foldwise.plan.model import Dataset, ResolvedConfig, Study
+from foldwise.plan.state import Reported, current_plan
+from foldwise.plan.survey import Survey
 from foldwise.progress import waiting
-from foldwise.reports.index import write_index
-from foldwise.runtime.batches import Batch
-from foldwise.runtime.console import STOPPED, Console
-from foldwise.runtime.inputs import Inputs
-from foldwise.runtime.nursery import FITTING, TRACKING
-from foldwise.runtime.pool import Pool, usable_cpus
+from foldwise.records import required
+from foldwise.reports.index import Entry, write_index
+from foldwise.runtime import tasks
+from foldwise.runtime.console import Console
+from foldwise.runtime.pool import Pool
 from foldwise.runtime.process import Cancelled
+from foldwise.runtime.requests import IndexRequest
+from foldwise.runtime.schedule import Scheduler
+from foldwise.runtime.workers import Workers
+from foldwise.stages.download import download
+from foldwise.store import environments
+from foldwise.store.inputs import Present
 
-CHECK = "foldwise.stages.check:check"
-REPORT = "foldwise.reports.study_report:write_study_report"
+T = TypeVar("T")
 
 
-class Workers:
-    """The pools of a run, and the ways in which a job ends it."""
+def _in_the_background(pool: Pool, task: partial[None]) -> None:
+    def call() -> None:
+        with suppress(FoldwiseError, RuntimeError, Cancelled):  # the job that needs it tells of any fault
+            pool.call(task)
 
-    def __init__(self, console: Console) -> None:
-        self.console = console
-        self._pools: list[Pool] = []
-
-    def pool(self, size: int, code: Code | None, modules: tuple[str, ...] = FITTING) -> Pool:
-        self._pools.append(Pool(size, code, modules))
-        return self._pools[-1]
-
-    def stop(self) -> None:
-        for pool in self._pools:
-            pool.stop()
-
-    def end(self, message: str) -> NoReturn:
-        self.console.end(message)
-        self.stop()
-        raise WorkflowError(message)
-
-    @contextmanager
-    def job(self) -> Iterator[None]:
-        try:
-            yield
-        except (FoldwiseError, OSError) as error:
-            self.end(f"foldwise: {error}")
-        except Cancelled:
-            self.end(STOPPED)
-
-    def run_batch(self, batch: Batch, receipt: str, attempt: int, pool: Pool | None = None) -> None:
-        with self.job():
-            cells = batch.unfinished()
-            (pool or self.pool(1, batch.code)).run_cells(cells, self.console.advance)
-            for path in (starved := batch.out_of_memory(cells, attempt)):
-                Path(path).unlink()
-            if starved:
-                raise FoldwiseError(
-                    f"{len(starved)} cells ran out of memory. They are submitted again, with more."
-                )
-            write_file(Path(receipt), "")
+    threading.Thread(target=call, daemon=True).start()
 
 
 class Jobs:
-    def __init__(self, inputs: Inputs, workers: Workers) -> None:
-        self.inputs, self.config, self.workers, self.console = inputs, inputs.config, workers, workers.console
-        self.pool = workers.pool(min(inputs.engine.cores, usable_cpus()), self.config.code)
-        self._tracker = workers.pool(1, None, TRACKING)  # MLflow has one writer
+    def __init__(
+        self, config: ResolvedConfig, scheduler: Scheduler, workers: Workers, console: Console, cores: int
+    ) -> None:
+        self._config = config
+        self._scheduler = scheduler
+        self._workers = workers
+        self._console = console
+        self.pool = workers.pool(cores, config.code)
+        self._reporters = workers.pool(cores, None)
+        self._tracker = workers.pool(1, None, afresh=True)  # MLflow has one writer
+        self._warming = False
         self._warned: set[str] = set()
+        self.surveys: dict[str, Survey] = {}  # by folder, of the studies that this run has planned
 
-    def warm_up_tracker(self) -> None:
-        """Importing MLflow and making its database take seconds, which can pass beside the other jobs."""
+    def warm_up(self) -> None:
+        """Load seaborn and MLflow beside the other jobs, so that the last ones need not wait for that."""
+        if self._warming:
+            return
+        self._warming = True
+        _in_the_background(self._reporters, partial(tasks.import_reports))
+        if self._config.tracking.enabled:
+            _in_the_background(self._tracker, partial(tasks.connect_to_mlflow, self._config.tracking))
 
-        def connect() -> None:
-            with suppress(FoldwiseError, Cancelled):  # the first sync reports any fault
-                self._tracker.call("foldwise.tracking.sync:warm_up", self.config.tracking)
+    def refuse(self, known_mistakes: list[str]) -> None:
+        """Raise if there is any mistake, naming these and every other that the config has."""
+        task = partial(tasks.check_studies, self._config.studies, known_mistakes)
+        self.pool.call(task, running=self._config.code)
 
-        if self.config.tracking.enabled and any(map(self.inputs.due.report_run, self.inputs.asked)):
-            threading.Thread(target=connect, daemon=True).start()
+    def _call(self, pool: Pool, task: partial[T], doing: str, log: str, running: Code | None = None) -> T:
+        return pool.call(task, Path(log), running, watch=waiting(doing, self._console.say))
 
-    def refuse(self, problems: list[str]) -> None:
-        """Raises, with every other problem of the config too."""
-        self.pool.call(CHECK, self.config.studies, problems, running=self.config.code)
-
-    def _call(
-        self,
-        doing: str,
-        function: str,
-        *arguments: Any,
-        log: Any,
-        running: Code | None = None,
-        pool: Pool | None = None,
-    ) -> Any:
-        return (pool or self.pool).call(
-            function, *arguments, log=Path(log[0]), running=running, watch=waiting(doing, self.console.say)
-        )
-
-    def download(self, wildcards: Any) -> None:
-        source = self.inputs.sources[wildcards.sha256]
-        with self.workers.job(), waiting(f"Downloading {source.file_name}", self.console.say):
+    def download(self, source: Source) -> None:
+        with self._workers.job(), waiting(f"Downloading {source.file_name}", self._console.say):
             fetch(source).touch()
 
-    def table(self, wildcards: Any, log: Any) -> None:
-        dataset = self.config.datasets[wildcards.key]
+    def table(self, dataset: Dataset, log: str) -> None:
         code = dataset.generator.code if dataset.generator else None
-        with self.workers.job():
+        with self._workers.job():
             try:
-                self._call(
-                    f"Reading {dataset.name}",
-                    "foldwise.stages.table:make_table",
-                    dataset,
-                    log=log,
-                    running=code,
-                )
-            except FoldwiseError as problem:
-                self.refuse([str(problem)])
+                with waiting(f"Downloading {dataset.name}", self._console.say):
+                    pin = download(dataset)
+                task = partial(tasks.make_table, dataset, pin)
+                self._call(self.pool, task, f"Reading {dataset.name}", log, code)
+            except FoldwiseError as mistake:
+                self.refuse([str(mistake)])
 
-    def _study(self, wildcards: Any) -> Study:
-        return self.inputs.studies[wildcards.study]
-
-    def check(self, wildcards: Any, log: Any) -> None:
-        study = self._study(wildcards)
-        with self.workers.job():
+    def check(self, study: Study, request: str, checked: str, log: str) -> None:
+        task = partial(tasks.check_request, Path(request))
+        with self._workers.job():
             try:
-                warnings = self._call(
-                    f"Checking {study.name}", CHECK, [study], [], log=log, running=study.code
-                )
+                warnings = self._call(self.pool, task, f"Checking {study.name}", log, study.code)
             except FoldwiseError:
                 self.refuse([])
                 raise
-            for warning in (
-                warning for warning in [*self.config.warnings, *warnings] if warning not in self._warned
-            ):
-                self._warned.add(warning)
-                self.console.say(f"Warning: {warning}.")
-            write_json(study.record_folder / CHECKED, {"warnings": warnings})
+            for warning in [*self._config.warnings, *warnings]:
+                if warning not in self._warned:
+                    self._warned.add(warning)
+                    self._console.say(f"Warning: {warning}.")
+            write_json(Path(checked), {"warnings": warnings})
 
-    def plan(self, wildcards: Any, log: Any) -> None:
-        with self.workers.job():
-            study = self._study(wildcards)
-            self._call(f"Planning {study.name}", "foldwise.stages.plan:write_plan", study, log=log)
-            self.inputs.due.forget(study)
-            self._plan_of(wildcards)
+    def plan(self, study: Study, request: str, plan: str, schedule: str, log: str) -> None:
+        task = partial(tasks.write_plan, Path(request), Path(plan))
+        with self._workers.job():
+            self._call(self.pool, task, f"Planning {study.name}", log)
+            environments.versions.cache_clear()  # the check may have made the study's environments
+            planned = current_plan(study, Present())
+            if planned is None:
+                raise FoldwiseError(
+                    f"what {study.name!r} is made from changed after the run started. Run again."
+                )
+            self.surveys[study.folder] = self._scheduler.schedule(planned, Path(schedule))
 
-    def _plan_of(self, wildcards: Any) -> Plan:
-        if (plan := self.inputs.due.plan(self._study(wildcards))) is None:
-            raise FoldwiseError(
-                f"what {self._study(wildcards).name!r} is made from changed after the run started. Run again."
-            )
-        return plan
+    def scores(self, study: Study, request: str, plan: str, results: str, log: str) -> None:
+        task = partial(tasks.write_scores, Path(request), Path(plan), Path(results))
+        with self._workers.job():
+            self._call(self.pool, task, f"Scoring {study.name}", log, study.metric_code)
 
-    def cell(self, cell: Cell) -> None:
-        with self.workers.job():
-            self.pool.run_cells([cell], self.console.advance)
+    def study_report(self, results: str, original: str, reported: str, log: str) -> None:
+        folder = Path(results).parent.name
+        task = partial(tasks.write_report, Path(results), Path(original), Path(reported), self.pool.size)
+        with self._workers.job():
+            self._call(self._reporters, task, f"Reporting on {folder}", log)
+        if len(self._config.studies) > 1:
+            self._console.say(f"Wrote {REPORTS / folder / 'index.html'}")
 
-    def scores(self, wildcards: Any, log: Any) -> None:
-        with self.workers.job():
-            plan = self._plan_of(wildcards)
-            doing, code = f"Scoring {plan.study.name}", plan.study.metric_code
-            self._call(doing, "foldwise.stages.scores:write_scores", plan, log=log, running=code)
+    def report_file(self, original: str, name: str, file: str) -> None:
+        with self._workers.job():
+            if not Path(original, name).exists():
+                raise FoldwiseError(f"The report has no {file}.")
+            write_file(Path(file), Path(original, name).read_bytes())
 
-    def study_report(self, wildcards: Any, log: Any) -> None:
-        study = self._study(wildcards)
-        with self.workers.job():
-            self._call(f"Reporting on {study.name}", REPORT, study.name, self.pool.size, log=log)
-        if len(self.inputs.asked) > 1:
-            self.console.say(f"Wrote {study.report_folder / 'index.html'}")
+    def index(self, request: str, reported: list[str]) -> None:
+        with self._workers.job():
+            entries = list(required(IndexRequest, Path(request)).others)
+            for path in map(Path, reported):
+                report = required(Reported, path)
+                entries.append(Entry(path.parent.name, report.title, report.subtitle, report.verdict))
+            write_index(entries)
 
-    def report_file(self, output: Any) -> None:
-        with self.workers.job():
-            if not Path(output[0]).exists():
-                raise FoldwiseError(f"The report has no {output[0]}.")
-            Path(output[0]).touch()
+    def _sync(self, task: partial[None], record: str, log: str) -> None:
+        with self._workers.job():
+            self._call(self._tracker, task, f"Logging {Path(record).parent.name} to MLflow", log)
 
-    def index(self) -> None:
-        with self.workers.job():
-            write_index()
+    def track(self, request: str, results: str, runs: str, log: str) -> None:
+        task = partial(tasks.track, self._config.tracking, Path(request), Path(results), Path(runs))
+        self._sync(task, runs, log)
 
-    def track(self, wildcards: Any, log: Any, function: str) -> None:
-        """A fault of MLflow's costs no result, so it is recorded and the run goes on."""
-        name, function = self._study(wildcards).name, f"foldwise.tracking.sync:{function}"
-        with self.workers.job():
-            self._call(
-                f"Logging {name} to MLflow", function, name, self.config.tracking, log=log, pool=self._tracker
-            )
+    def track_report(
+        self, results: str, report: str, reported: str, runs: str, record: str, log: str
+    ) -> None:
+        task = partial(
+            tasks.track_report,
+            self._config.tracking,
+            Path(results),
+            Path(report),
+            Path(reported),
+            Path(runs),
+            Path(record),
+        )
+        self._sync(task, record, log)
+
+    def untrack(self, request: str, retired: str, log: str) -> None:
+        task = partial(tasks.untrack, self._config.tracking, Path(request).parent, Path(retired))
+        self._sync(task, retired, log)

@@ -1,56 +1,96 @@
-"""A process that imports the libraries once, and forks the workers."""
+"""Start a worker's process: as a fork of the nursery, which has imported the libraries once, or afresh."""
 
 import atexit
 import os
+import signal
 import subprocess
 import sys
 import threading
 from multiprocessing import Pipe
+from multiprocessing.connection import Connection
 from multiprocessing.reduction import send_handle
+from pathlib import Path
+from typing import Literal
 
-FITTING = ("foldwise.stages.cell", "foldwise.stages.check", "foldwise.stages.plan", "foldwise.stages.scores")
-TRACKING = ()  # its one worker loads MLflow while the other nursery loads scikit-learn
-_ONE_THREAD = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+PATIENCE_SECONDS = 5
+_SETTINGS = {
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "MKL_NUM_THREADS": "1",
+    "VECLIB_MAXIMUM_THREADS": "1",
+    "JE_ARROW_MALLOC_CONF": "background_thread:false",  # or importing PyArrow starts a thread
+    "PYTHONHASHSEED": "0",  # so that an estimator that loops over a set gives the same on every run
+}
 
 
-def _environment() -> dict[str, str]:
-    """With a fixed hash seed, so that an estimator that loops over a set gives the same on every run."""
-    return {**os.environ, **dict.fromkeys(_ONE_THREAD, "1"), "PYTHONHASHSEED": "0"}
+def spawn(
+    role: Literal["worker", "nursery"], connection: int, output: int, group: int
+) -> subprocess.Popen[bytes]:
+    """A new Python in a process group. It listens on the descriptor `connection`, and prints to `output`."""
+    return subprocess.Popen(
+        [sys.executable, "-P", "-u", "-m", "foldwise.runtime.worker", role, str(connection)],
+        pass_fds=[connection],
+        stdin=subprocess.DEVNULL,
+        stdout=output,
+        stderr=output,
+        env=os.environ | _SETTINGS,
+        process_group=group,
+    )
+
+
+class Fork:
+    """A child of the nursery, with the methods of a `Popen` that a worker needs."""
+
+    def __init__(self, fate: Connection) -> None:
+        self._fate = fate
+        self.pid: int = fate.recv()
+        self._status: int | None = None
+
+    def poll(self) -> int | None:
+        if self._status is None and self._fate.poll():
+            return self.wait()
+        return self._status
+
+    def wait(self) -> int:
+        if self._status is not None:
+            return self._status
+        with self._fate:
+            try:
+                status = self._fate.recv() if self._fate.poll(PATIENCE_SECONDS) else -signal.SIGKILL
+            except (EOFError, ConnectionError):  # the nursery was killed
+                status = -signal.SIGKILL
+        self._status = status
+        return status
 
 
 class Nursery:
-    def __init__(self, modules: tuple[str, ...]) -> None:
-        self._connection, theirs = Pipe()
+    """Its process starts with the first fork, and again if it is killed."""
+
+    def __init__(self) -> None:
         self._lock = threading.Lock()
-        self.process = subprocess.Popen(
-            [sys.executable, "-P", "-u", "-m", "foldwise.runtime.worker", str(theirs.fileno()), *modules],
-            pass_fds=[theirs.fileno()],
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            env=_environment(),
-            process_group=0,  # out of the reach of Ctrl-C
-        )
-        theirs.close()
-        atexit.register(self.process.kill)
+        self._process: subprocess.Popen[bytes] | None = None
 
-    def fork(self, group: int, requests: int, output: int, fate: int) -> None:
-        """Start a worker in a process group.
+    def _running_process(self) -> subprocess.Popen[bytes]:
+        if self._process is None or self._process.poll() is not None:
+            self._orders, theirs = Pipe()
+            with theirs:
+                # In a group of its own, out of the reach of Ctrl-C.
+                self._process = spawn("nursery", theirs.fileno(), subprocess.DEVNULL, group=0)
+            atexit.register(self._process.kill)
+        return self._process
 
-        The descriptor `fate` hears its id, and later its exit status.
-        """
-        with self._lock:
-            self._connection.send((group, os.getcwd(), _environment()))  # noqa: PTH109
-            for descriptor in (requests, output, fate):
-                send_handle(self._connection, descriptor, self.process.pid)
-
-
-_running: dict[tuple[str, ...], Nursery] = {}
-_starting = threading.Lock()
+    def fork(self, connection: int, output: int, group: int) -> Fork | None:
+        """A worker, as `spawn` would start it. None if the nursery cannot fork safely, or has just died."""
+        fate, theirs = Pipe()
+        try:
+            with self._lock, theirs:
+                process = self._running_process()
+                self._orders.send((group, Path.cwd(), os.environ | _SETTINGS))
+                for descriptor in (connection, output, theirs.fileno()):
+                    send_handle(self._orders, descriptor, process.pid)
+            return Fork(fate)
+        except (EOFError, ConnectionError):
+            return None
 
 
-def nursery(modules: tuple[str, ...]) -> Nursery:
-    with _starting:
-        if modules not in _running or _running[modules].process.poll() is not None:
-            _running[modules] = Nursery(modules)
-        return _running[modules]
+NURSERY = Nursery()

@@ -5,36 +5,52 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import partial
 from pathlib import Path
-from typing import Any, Self
+from typing import Self, TypeVar
 
 from foldwise.config.schema import Limits
 from foldwise.errors import FoldwiseError
 from foldwise.files import write_file
 from foldwise.plan.cells import Cell, log_path
 from foldwise.plan.code import Code
-from foldwise.runtime.nursery import FITTING
+from foldwise.runtime import tasks
 from foldwise.runtime.process import UNLIMITED, Cancelled, Listener, Worker, WorkerLost
 from foldwise.store.cells import Failure, Fit, set_aside, write_fits
 from foldwise.store.inputs import input_digest
 
-PRELOAD = "foldwise.fitting.local_code:preload"
+T = TypeVar("T")
 UNWATCHED = nullcontext()
-WARM_UP = "foldwise.stages.cell:warm_up"
 
 
 def usable_cpus() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def _store_as_failed(cell: Cell, lost: WorkerLost) -> None:
+    """With its declared inputs only: the record of what else it read went down with it."""
+    inputs = {name: input_digest(name) for name in cell.evaluation.pipeline.inputs}
+    failure = Failure(lost.kind, str(lost), limits=cell.limits.model_dump())
+    set_aside(cell.path, inputs)
+    write_fits(cell.path, [Fit(failure=failure)], inputs)
 
 
 class Pool:
-    """Thread-safe. Callers are served in the order in which they came. Workers refuse any other `code`."""
+    """Thread-safe. Callers are served in the order in which they came.
 
-    def __init__(self, size: int, code: Code | None, modules: tuple[str, ...] = FITTING) -> None:
-        self.size, self.code, self.modules, self.stopped = size, code, modules, False
+    The workers refuse any other `code` than this. With `afresh` they are no forks, and may use the network.
+    """
+
+    def __init__(self, size: int, code: Code | None, afresh: bool = False) -> None:
+        self.size = size
+        self._code = code
+        self._afresh = afresh
+        self._stopped = False
         self._idle: list[Worker] = []
         self._all: list[Worker] = []
-        self._free = size
+        self._free_slots = size
         self._queue = deque[object]()
         self._changed = threading.Condition()
 
@@ -42,109 +58,121 @@ class Pool:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.stopped = True
+        self._stopped = True
         for worker in self._all:
             worker.close()
 
     def stop(self) -> None:
-        """Safe in a signal handler."""
-        self.stopped = True
+        """Kill every worker. It is safe in a signal handler."""
+        self._stopped = True
         for worker in self._all:
             worker.kill()
 
-    def _start(self) -> Worker:
-        self._all.append(worker := Worker(self.modules))
-        try:
-            if self.code:
-                worker.call("foldwise.fitting.local_code:pin", self.code)
-        except FoldwiseError:
-            worker.close()
-            raise
-        return worker
-
     @contextmanager
     def _turn(self, slots: int) -> Iterator[None]:
-        slots, ticket = min(slots, self.size), object()
+        slots = min(slots, self.size)
+        ticket = object()
         with self._changed:
             self._queue.append(ticket)
-            self._changed.wait_for(lambda: self._queue[0] is ticket and self._free >= slots)
+            self._changed.wait_for(lambda: self._queue[0] is ticket and self._free_slots >= slots)
             self._queue.popleft()
-            self._free -= slots
+            self._free_slots -= slots
             self._changed.notify_all()
         try:
             yield
         finally:
             with self._changed:
-                self._free += slots
+                self._free_slots += slots
                 self._changed.notify_all()
 
-    @contextmanager
-    def _worker(self, log: Path | None) -> Iterator[Worker]:
+    def _new_worker(self) -> Worker:
+        worker = Worker(self._afresh)
+        with self._changed:
+            self._all = [*(other for other in self._all if not other.closed), worker]
+        try:
+            if self._stopped:
+                raise Cancelled
+            if self._code:
+                worker.call(partial(tasks.pin, self._code))
+        except (FoldwiseError, Cancelled):
+            worker.close()
+            raise
+        return worker
+
+    def _free_worker(self, to_fork: bool) -> Worker:
+        if self._stopped:
+            raise Cancelled
         with self._changed:
             worker = self._idle.pop() if self._idle else None
+        if worker is None:
+            return self._new_worker()
+        if worker.alive and (not to_fork or worker.can_fork):
+            return worker
+        worker.close()
+        return self._new_worker()
+
+    @contextmanager
+    def _worker(self, log: Path | None, to_fork: bool) -> Iterator[Worker]:
+        worker = None
         try:
-            if not self.stopped and not (worker and worker.alive):
-                worker = self._start()
-            if self.stopped or worker is None:
-                raise Cancelled
+            worker = self._free_worker(to_fork)
             yield worker
         except WorkerLost:
-            if self.stopped:
+            if self._stopped:
                 raise Cancelled from None
             raise
         finally:
-            if worker and (printed := worker.output()) and log:
-                write_file(log, printed)
-            if worker and not worker.closed:
-                self._idle.append(worker)
+            if worker:
+                self._take_back(worker, log)
+
+    def _take_back(self, worker: Worker, log: Path | None) -> None:
+        printed = worker.output()
+        if printed and log:
+            write_file(log, printed)
+        if not worker.closed:
+            self._idle.append(worker)
 
     def call(
         self,
-        function: str,
-        *arguments: Any,
+        task: partial[T],
         log: Path | None = None,
         running: Code | None = None,
         limits: Limits = UNLIMITED,
         watch: AbstractContextManager[Listener] = UNWATCHED,
-    ) -> Any:
-        """Call `module:function` in a worker.
+    ) -> T:
+        """What a function of `tasks` returns in a worker. What it prints goes to `log`.
 
         If it is `running` a user's code, it gets a process of its own. `watch` lasts as long as its turn.
         """
+        apart = running is not None and running.needs_own_process
         try:
-            with self._turn(1), self._worker(log) as worker, watch as hear:
-                apart = bool(running and running.needs_own_process)
-                if apart:
-                    worker.call(PRELOAD, running)
-                return worker.call(function, *arguments, apart=apart, limits=limits, hear=hear)
+            with self._turn(1), self._worker(log, apart) as worker, watch as hear:
+                if running and apart:
+                    worker.call(partial(tasks.preload, running))
+                return worker.call(task, limits, apart, hear)
         except WorkerLost as lost:
-            raise FoldwiseError(f"{function.partition(':')[2]} did not finish. {lost}") from None
+            raise FoldwiseError(f"{task.func.__name__} did not finish. {lost}") from None
 
     def run_cells(self, cells: list[Cell], done: Callable[[bool], None]) -> None:
-        """Cells with the same limits, in one turn: taking turns costs more than a small cell.
+        """Fit cells with the same limits, in one turn: taking turns costs more than a small cell.
 
-        `done` hears of failures.
+        After each, `done` hears whether it failed.
         """
-        with self._turn(max((cell.limits.threads for cell in cells), default=1)):
+        threads = max((cell.limits.threads for cell in cells), default=1)
+        with self._turn(threads):
             for cell in cells:
                 done(self._run_cell(cell))
 
     def _run_cell(self, cell: Cell, retry: bool = True) -> bool:
-        pipeline = cell.evaluation.pipeline
+        apart = cell.evaluation.pipeline.is_apart or cell.limits.threads > 1
         try:
-            with self._worker(log_path(cell.path)) as worker:
-                apart = pipeline.is_apart or cell.limits.threads > 1
+            with self._worker(log_path(cell.path), apart) as worker:
                 if apart or cell.limits.timeout:
-                    worker.call(WARM_UP, cell)
-                return worker.call("foldwise.stages.cell:run_cell", cell, limits=cell.limits, apart=apart)
+                    worker.call(partial(tasks.warm_up_for, cell))
+                return worker.call(partial(tasks.run_cell, cell), cell.limits, apart)
         except WorkerLost as lost:
             # A kill from outside may not be this cell's doing, so it gets one more try.
             if lost.killed_from_outside and retry:
                 return self._run_cell(cell, retry=False)
-            # What it read went down with it.
-            inputs = {name: input_digest(name) for name in pipeline.inputs}
-            set_aside(cell.path, inputs)
-            write_fits(
-                cell.path, [Fit(failure=Failure(lost.kind, str(lost), "", cell.limits.model_dump()))], inputs
-            )
+            _store_as_failed(cell, lost)
             return True

@@ -8,14 +8,16 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing import Pipe
-from typing import Any
+from typing import TypeVar, cast
 
 import psutil
 
 from foldwise.config.schema import Limits
 from foldwise.errors import FoldwiseError
-from foldwise.runtime.nursery import nursery
+from foldwise.runtime.messages import ForkEnded, Order, Progress, Raised, Reply, Returned
+from foldwise.runtime.nursery import NURSERY, Fork, spawn
 
+T = TypeVar("T")
 POLL_SECONDS = 0.05
 KILLED = "Its process was killed (SIGKILL), most likely for lack of memory."
 UNLIMITED = Limits()
@@ -40,15 +42,15 @@ def _death(status: int) -> Exception:
     if -status in _CANCELLING:
         return Cancelled()
     if status == -signal.SIGKILL:
-        return WorkerLost("crash", KILLED, True)
+        return WorkerLost("crash", KILLED, killed_from_outside=True)
     how = f"signal {signal.Signals(-status).name}" if status < 0 else f"exit status {status}"
     return WorkerLost("crash", f"Its process crashed with {how}.")
 
 
 class Worker:
-    """`modules` are those of its nursery."""
+    """A fork of the nursery. One that will use the network must be `afresh`: on macOS a fork may not."""
 
-    def __init__(self, modules: tuple[str, ...]) -> None:
+    def __init__(self, afresh: bool = False) -> None:
         # The pipe closes however we end, also by kill -9. The watchdog then kills its group: the worker,
         # and all that the worker started. The group also keeps Ctrl-C from looking like a crash.
         self._watchdog = subprocess.Popen(
@@ -59,22 +61,29 @@ class Worker:
             process_group=0,
         )
         self._output = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115 - it lasts as long as the worker
-        (self.connection, requests), (self._fate, fate) = Pipe(), Pipe()
+        self._connection, theirs = Pipe()
         self.closed = False
-        with requests, fate:
-            nursery(modules).fork(self._watchdog.pid, requests.fileno(), self._output.fileno(), fate.fileno())
-        self._id: int | None = None
+        with theirs:
+            self._process = self._start(theirs.fileno(), afresh)
+
+    def _start(self, connection: int, afresh: bool) -> Fork | subprocess.Popen[bytes]:
+        output = self._output.fileno()
+        group = self._watchdog.pid
+        if not afresh and (fork := NURSERY.fork(connection, output, group)):
+            return fork
+        return spawn("worker", connection, output, group)
 
     @property
     def alive(self) -> bool:
-        return not self.closed and not (self._id and self._fate.poll())
+        return not self.closed and self._process.poll() is None
 
-    def _status(self) -> int:
-        with suppress(EOFError, ConnectionError):
-            if not self._fate.closed and self._fate.poll(5):
-                with self._fate:
-                    return self._fate.recv()
-        return -signal.SIGKILL  # its nursery was killed
+    @property
+    def can_fork(self) -> bool:
+        """Only with one thread: a fork would inherit the locks of the others, with nobody to free them."""
+        try:
+            return psutil.Process(self._process.pid).num_threads() == 1
+        except psutil.NoSuchProcess:
+            return False
 
     def kill(self) -> None:
         """Takes no lock, so a signal handler may call it."""
@@ -86,68 +95,73 @@ class Worker:
         if not self.closed:
             self.closed = True
             self.kill()
-            self._status()
+            self._process.wait()
             self._watchdog.communicate()
 
     def output(self) -> bytes:
-        """What it has printed since the last call of this."""
+        """What the worker has printed since the last call of this."""
         if not os.fstat(self._output.fileno()).st_size:
             return b""
         self._output.seek(0)
         printed = self._output.read()
-        self._output.truncate(self._output.seek(0))  # the worker shares this position
+        self._output.seek(0)  # the worker shares this position
+        self._output.truncate()
         return printed
 
-    def _megabytes(self, apart: bool) -> float:
-        with suppress(psutil.NoSuchProcess):
-            own = psutil.Process(self._id)
+    def _megabytes(self, in_a_fork: bool) -> float:
+        try:
+            own = psutil.Process(self._process.pid)
+            children = own.children(recursive=True)
             # A fork's size includes what it shares with the worker.
-            return (
-                sum(process.memory_info().rss for process in [own][apart:] + own.children(recursive=True))
-                / 2**20
-            )
-        return 0
+            processes = children if in_a_fork else [own, *children]
+            return sum(process.memory_info().rss for process in processes) / 2**20
+        except psutil.NoSuchProcess:
+            return 0
 
-    def _receive(self, limits: Limits, apart: bool) -> tuple[str, Any]:
+    def _receive(self, limits: Limits, in_a_fork: bool) -> Reply:
         started = time.monotonic()
-        while not self.connection.poll(POLL_SECONDS):
+        while not self._connection.poll(POLL_SECONDS):
             if not self.alive:  # a child of the worker may still hold the pipe open
                 raise EOFError
             if limits.timeout and time.monotonic() - started > limits.timeout:
                 raise WorkerLost("timeout", f"It ran past its timeout of {limits.timeout:g} s.")
-            if limits.memory_mb and self._megabytes(apart) > limits.memory_mb:
+            if limits.memory_mb and self._megabytes(in_a_fork) > limits.memory_mb:
                 raise WorkerLost("memory", f"It used more than its memory_mb of {limits.memory_mb}.")
-        return self.connection.recv()
+        return self._connection.recv()
 
-    def _exchange(self, request: tuple[str, Any, bool], limits: Limits, hear: Listener) -> tuple[str, Any]:
+    def _exchange(self, order: Order, limits: Limits, hear: Listener) -> Returned | Raised:
         try:
-            self._id = self._id or self._fate.recv()
-            self.connection.send(request)
-            while (answer := self._receive(limits, request[2]))[0] == "progress":
+            self._connection.send(order)
+            reply = self._receive(limits, order.in_a_fork)
+            while isinstance(reply, Progress):
                 if hear:
-                    hear(answer[1])
-            if answer[0] == "ended":
-                raise _death(answer[1])
-            if request[2]:
-                self._receive(UNLIMITED, True)
+                    hear(reply.text)
+                reply = self._receive(limits, order.in_a_fork)
+            if isinstance(reply, ForkEnded):
+                raise _death(reply.status)
+            if order.in_a_fork:
+                self._receive(UNLIMITED, in_a_fork=True)  # that the fork has ended
         except (EOFError, ConnectionError):
-            raise _death(self._status()) from None
-        return answer
+            raise _death(self._process.wait()) from None
+        return reply
 
     def call(
-        self,
-        function: str,
-        *arguments: Any,
-        limits: Limits = UNLIMITED,
-        apart: bool = False,
-        hear: Listener = None,
-    ) -> Any:
-        """Call `module:function`. With `apart`, it can leave nothing behind in the worker."""
+        self, task: Callable[[], T], limits: Limits = UNLIMITED, apart: bool = False, hear: Listener = None
+    ) -> T:
+        """What the task returns. A task that is `apart` leaves nothing behind for the next.
+
+        It runs in a fork or, if the worker cannot fork, as the worker's last.
+        """
+        in_a_fork = apart and self.can_fork
         try:
-            status, value = self._exchange((function, arguments, apart), limits, hear)
+            reply = self._exchange(Order(task, in_a_fork), limits, hear)
         except BaseException:
             self.close()
             raise
-        if status != "done":
-            raise (FoldwiseError if status == "refused" else RuntimeError)(value)
-        return value
+        if apart and not in_a_fork:
+            self.close()
+        if isinstance(reply, Returned):
+            return cast(T, reply.value)
+        if reply.is_mistake:
+            raise FoldwiseError(reply.text)
+        raise RuntimeError(reply.text)

@@ -1,44 +1,59 @@
-"""`foldwise_run` in a Snakefile: what joins the rules to their inputs and their jobs."""
+"""`foldwise_run` in a Snakefile: it opens the config, and answers what the rules ask about it."""
 
 import atexit
 import gc
 import json
 import os
-import shutil
-import signal
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import cache, cached_property
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from snakemake.logging import logger
 
+from foldwise.data.spec import Source
 from foldwise.errors import FoldwiseError
-from foldwise.files import JOBS
-from foldwise.plan.cells import Cell
-from foldwise.plan.configs import remember_config
+from foldwise.files import write_file
+from foldwise.plan.model import Dataset, ResolvedConfig, Study
 from foldwise.plan.resolve import resolve
+from foldwise.plan.state import REPORT, REPORTED, RESULTS, last_plan
 from foldwise.plan.survey import Survey
-from foldwise.records import load
-from foldwise.runtime.batches import Batch
-from foldwise.runtime.console import STOPPED, Console, summary
+from foldwise.records import load, required
+from foldwise.reports.index import INDEX
+from foldwise.runtime.batches import Batch, Needs
+from foldwise.runtime.configs import remember_config
+from foldwise.runtime.console import Console, cell_counts, summary
 from foldwise.runtime.engine import Engine
-from foldwise.runtime.inputs import NOT_OURS, Inputs, batch_file, cell_path
-from foldwise.runtime.jobs import Jobs, Workers
+from foldwise.runtime.jobs import Jobs
 from foldwise.runtime.lock import lock_folder
-from foldwise.tracking.records import closing_line
+from foldwise.runtime.pool import usable_cpus
+from foldwise.runtime.requests import Requests
+from foldwise.runtime.schedule import Machine, Schedule, Scheduler, job_file, receipt
+from foldwise.runtime.streams import outlive_closed_output
+from foldwise.runtime.workers import Workers
+from foldwise.stages.download import is_remote, needs_pin
+from foldwise.stages.exports import EXPORTS
+from foldwise.tracking.records import REPORT_RUN, RETIRED, closing_line
 from foldwise.workflow import STUDIES_VARIABLE
+
+if TYPE_CHECKING:
+    from snakemake.workflow import Workflow
 
 
 class Run:
-    """The config is read on first use. A cluster job never reads it."""
+    """The config is read on first use, after the whole Snakefile. A cluster job never reads it."""
 
-    def __init__(self, workflow: Any, config: dict[str, Any]) -> None:
-        self.engine = Engine(workflow, config)
-        self.console = Console(self.engine.is_our_rule, self.engine.verbose)
-        self.workers = Workers(self.console)
-        logger.addFilter(self.console)
-        atexit.register(self.workers.stop)
+    def __init__(self, workflow: "Workflow", config: dict[str, Any]) -> None:
+        self._engine = Engine(workflow, config)
+        self._console = Console(self._engine.is_our_rule, self._engine.verbose)
+        self._workers = Workers(self._console)
+        self._asked: list[str] = []  # the folders of the studies whose scores the run's targets need
+        self._needs: dict[str, Needs] = {}
+        self._turns: dict[str, int] = {}
+        self._announced = False
+        logger.addFilter(self._console)
+        atexit.register(self._workers.stop)
         # The collector would walk all of Snakemake's imports, now and then and at the end.
         gc.freeze()
         atexit.register(gc.freeze)
@@ -49,121 +64,190 @@ class Run:
         try:
             yield
         except (FoldwiseError, OSError) as error:
-            self.console.end(f"foldwise: {error}")
-            self.workers.stop()
+            self._console.end(f"foldwise: {error}")
+            self._workers.stop()
             os._exit(1)  # Snakemake would wrap any exception in a traceback of the Snakefile
 
     @cached_property
-    def jobs(self) -> Jobs:
-        engine = self.engine
+    def _config(self) -> ResolvedConfig:
+        """The config, once its requests are written."""
+        engine = self._engine
         with self._refusing():
-            engine.take_over(self._start)
-            config = resolve(
-                engine.origin(), json.loads(os.environ.get(STUDIES_VARIABLE, "[]")), engine.executes
-            )
-            jobs = Jobs(Inputs(config, engine, self._announce), self.workers)
+            selected = json.loads(os.environ.get(STUDIES_VARIABLE, "[]"))
+            config = resolve(engine.origin(), selected, engine.executes)
+            cores = min(engine.cores, usable_cpus())
+            machine = Machine(cores, engine.on_cluster, engine.retries)
+            self._scheduler = Scheduler(config, machine, engine.forces_cell)
+            self.jobs = Jobs(config, self._scheduler, self._workers, self._console, cores)
             if config.mistakes:
-                jobs.refuse(config.mistakes)
+                self.jobs.refuse(config.mistakes)
             if engine.executes:
-                self._lock = lock_folder()
-                shutil.rmtree(JOBS, ignore_errors=True)
-                remember_config(config)
-                self.console.quiet = not (engine.verbose or engine.on_cluster)
-            return jobs
+                self._begin_executing(config)
+            else:
+                self._begin_looking(config)
+            return config
 
-    def _start(self) -> None:
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, self._interrupted)
-        self.jobs.warm_up_tracker()
+    def _begin_executing(self, config: ResolvedConfig) -> None:
+        self._lock = lock_folder()
+        remember_config(config, self._engine.snakefile)
+        self._requests = Requests(config, self._engine.forces_cell)
+        self._requests.write()
+        self._engine.run_jobs_in_threads()
+        outlive_closed_output(logger)
+        logger.filters.insert(0, self._workers.claim_signals)
+        self._console.quiet = not (self._engine.verbose or self._engine.on_cluster)
 
-    def _interrupted(self, *_: Any) -> None:
-        """It takes no lock and acts once: a second signal may arrive while it runs."""
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, lambda *_: None)
-        self.console.end(STOPPED)
-        self.workers.stop()
-        raise KeyboardInterrupt
+    def _begin_looking(self, config: ResolvedConfig) -> None:
+        """A dry run or a view writes the requests too, unless a run that is going on depends on them."""
+        self._requests = Requests(config, self._engine.forces_cell)
+        with suppress(FoldwiseError, PermissionError), lock_folder():
+            self._requests.write()
+        if self._engine.displays:
+            return
+        for folder, survey in self._requests.surveys.items():
+            self._console.say(f"{folder}: {cell_counts(survey)}")
 
-    def _announce(self, found: Survey) -> None:
-        if not self.engine.displays:
-            stored, pending = len(found.stored), len(found.pending)
-            self.console.say(f"{stored + pending:,} cells: {stored:,} cached, {pending:,} to run.")
-        if self.engine.executes and not self.engine.on_cluster:
-            self.console.expect(len(found.pending))
+    def study(self, folder: str) -> Study | None:
+        """The study with this folder. None if the config has none, and in a cluster job."""
+        return self._studies.get(folder) if self._engine.is_main else None
 
-    def inputs(self, rule: str, *more: Any) -> Callable[[Any], list[str]]:
-        """The input function of a rule: the method of `Inputs` with that name."""
+    @cached_property
+    def _studies(self) -> dict[str, Study]:
+        return {study.folder: study for study in self._config.studies}
 
-        def of(wildcards: Any) -> list[str]:
-            if not self.engine.is_main:
-                return []
-            inputs = self.jobs.inputs
-            subject = inputs.studies.get(wildcards.study) if "study" in wildcards.keys() else wildcards  # noqa: SIM118
-            with self._refusing():
-                return (
-                    NOT_OURS if subject is None else getattr(inputs, rule)(subject, *(get() for get in more))
-                )
+    @property
+    def study_folders(self) -> list[str]:
+        return list(self._studies) if self._engine.is_main else []
 
-        return of
+    def dataset(self, key: str) -> Dataset | None:
+        return self._config.datasets.get(key) if self._engine.is_main else None
 
-    def targets(self, _wildcards: Any) -> list[str]:
-        """For `rule all`: every study's scores and report, their index, and their MLflow runs."""
-        return self.jobs.inputs.targets() if self.engine.is_main else []
+    def download(self, sha256: str) -> Source | None:
+        """The remote file that the config declares with this checksum."""
+        datasets = self._config.datasets.values() if self._engine.is_main else []
+        for dataset in datasets:
+            if is_remote(dataset) and not needs_pin(dataset) and dataset.source.sha256 == sha256:
+                return dataset.source
+        return None
 
-    def cell(self, wildcards: Any) -> Cell:
-        cell = self.jobs.inputs.cell_at(cell_path(wildcards))
-        assert cell
-        return cell
+    def source_files(self, dataset: Dataset) -> list[str]:
+        """What a dataset is read from. A file that is known only by its first download is not listed."""
+        if dataset.generator:
+            files = dataset.generator.inputs
+        elif needs_pin(dataset):
+            files = []
+        else:
+            files = [str(dataset.source.local_path)]
+        return [file for file in files if "{" not in file]  # Snakemake would take a brace for a wildcard
 
-    def threads(self, wildcards: Any) -> int:
-        cell = self.jobs.inputs.cell_at(cell_path(wildcards))
-        return cell.limits.threads if cell else 1
+    def studies_with_cell(self, path: str) -> list[str]:
+        """The folders of the studies that have this cell, by their plan or else by their latest scores."""
+        folders = []
+        for folder in self.study_folders:
+            if survey := self._requests.surveys.get(folder):
+                has_cell = path in survey.stored or path in survey.pending
+            else:
+                plan = last_plan(self._studies[folder].name)
+                has_cell = plan is not None and path in plan.paths()
+            if has_cell:
+                folders.append(folder)
+        return folders
 
-    def priority(self, wildcards: Any) -> int:
-        """Earlier studies first."""
-        job = wildcards.get("batch") or cell_path(wildcards)
-        return -self.jobs.inputs.schedule.turn.get(job, 0) if self.engine.is_main else 0
+    def ask_for(self, folder: str) -> None:
+        if folder not in self._asked:
+            self._asked.append(folder)
 
-    def batch(self, wildcards: Any) -> Batch:
-        return (
-            self.jobs.inputs.schedule.batches[wildcards.batch]
-            if self.engine.is_main
-            else _stored_batch(wildcards.batch)
-        )
+    @property
+    def asked(self) -> list[str]:
+        return list(self._asked)
 
-    def run_batch(self, wildcards: Any, output: Any, attempt: int) -> None:
-        self.workers.run_batch(
-            self.batch(wildcards), output[0], attempt, self.jobs.pool if self.engine.is_main else None
-        )
+    def read_schedule(self, folder: str, path: str) -> Schedule:
+        with self._refusing():
+            schedule = required(Schedule, Path(path))
+        self._needs |= schedule.jobs
+        turn = self.study_folders.index(folder)
+        for job in schedule.jobs:
+            self._turns[job] = min(turn, self._turns.get(job, turn))
+        return schedule
+
+    def receipts(self, schedule: Schedule) -> list[str]:
+        self._announce_cells()
+        return [str(receipt(job)) for job in schedule.jobs]
+
+    def _announce_cells(self) -> None:
+        """Say once how many cells there are, when that is known of every study that is asked for."""
+        settled = {folder: self._requests.surveys[folder] for folder in self._requests.settled}
+        surveys = settled | self.jobs.surveys
+        if self._announced or not self._engine.executes or not surveys.keys() >= set(self._asked):
+            return
+        self._announced = True
+        whole = Survey.joined(surveys[folder] for folder in self._asked)
+        self._console.say(cell_counts(whole))
+        if not self._engine.on_cluster:
+            self._console.expect(len(whole.pending))
+
+    def needs(self, job: str) -> Needs:
+        return self._needs[job] if job in self._needs else _stored_batch(job).needs
+
+    def priority(self, job: str) -> int:
+        """Earlier studies first, so that the first report comes early."""
+        return -self._turns.get(job, 0)
+
+    def fit(self, job: str, receipt_path: str, attempt: int = 1) -> None:
+        """Fit a job's cells. An earlier run's job has none left, or its study would be planned anew."""
+        with self._workers.job():
+            if not self._engine.is_main:
+                batch = _stored_batch(job)
+                self._workers.fit(batch, self._workers.pool(1, batch.code), attempt)
+            elif job in self._scheduler.batches:
+                self._workers.fit(self._scheduler.batches[job], self.jobs.pool, attempt)
+            write_file(Path(receipt_path), "")
+
+    def targets(self, _wildcards: object) -> list[str]:
+        """For `rule all`: every study's scores and report, their index, and their MLflow runs.
+
+        It names the records between them too, since Snakemake makes no missing input of a finished output.
+        """
+        if not self._engine.is_main:
+            return []
+        config = self._config
+        files = [INDEX, *self._requests.lost_report_files()]
+        for study in config.studies:
+            files += [study.report_folder / name for name in (*EXPORTS, "index.html")]
+            files += [study.record_folder / name for name in (RESULTS, REPORT, REPORTED)]
+        if config.tracking.enabled:
+            files += [study.record_folder / REPORT_RUN for study in config.studies]
+            files += [folder / RETIRED for folder in self._requests.tracked_removed_studies]
+        if self._engine.executes and len(self._requests.settled) < len(config.studies):
+            self.jobs.warm_up()
+        return list(dict.fromkeys(map(str, files)))
 
     def finish(self) -> None:
         """For `rule all`: print the summary, and fail if cells failed that may not."""
-        config = self.jobs.config
+        config = self._config
         lines, refused = summary(config.studies)
-        lines += (
-            [closing_line([study.name for study in config.studies], config.tracking)]
-            if config.tracking.enabled
-            else []
-        )
-        self.workers.stop()
-        if not self.console.ending:  # a profile may retry the rule
+        if config.tracking.enabled:
+            lines.append(closing_line([study.record_folder for study in config.studies], config.tracking))
+        self._workers.stop()
+        if not self._console.ending:  # a profile may retry the rule
             print("\n".join(lines), flush=True)
         if refused:
-            self.workers.end("")
+            self._workers.end("")
 
 
 @cache
-def _stored_batch(name: str) -> Batch:
-    if (batch := load(Batch, batch_file(name))) is None:
-        raise FoldwiseError(f"{batch_file(name)} is gone: a later run has taken over this folder.")
+def _stored_batch(job: str) -> Batch:
+    batch = load(Batch, job_file(job))
+    if batch is None:
+        raise FoldwiseError(f"{job_file(job)} is gone: a later run has taken over this folder.")
     return batch
 
 
 _runs: dict[int, Run] = {}
 
 
-def run_of(workflow: Any, config: dict[str, Any]) -> Run:
-    """One for a workflow, since Snakemake reads a module's Snakefile for each `use rule`."""
+def run_of(workflow: "Workflow", config: dict[str, Any]) -> Run:
+    """The one `Run` of a workflow: Snakemake reads a module's Snakefile again for each `use rule`."""
     if id(workflow) not in _runs:
         _runs[id(workflow)] = Run(workflow, config)
     return _runs[id(workflow)]

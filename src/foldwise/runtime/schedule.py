@@ -1,67 +1,106 @@
-"""The jobs that fit a run's cells.
+"""The jobs that fit a study's missing cells.
 
-A finished cell never enters the DAG of a run, so nothing can make it rerun.
+A job's output is only a receipt. Snakemake deletes the outputs of a job that it reruns or that fails, and a
+cell must never go that way.
 """
 
 import secrets
-from dataclasses import replace
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from foldwise.files import JOBS
+from foldwise.files import JOBS, LOGS, RECORDS
 from foldwise.plan.cells import Cell, Plan
 from foldwise.plan.estimates import Estimates
-from foldwise.plan.survey import Survey
-from foldwise.records import save
-from foldwise.runtime.batches import Batch, batch_size, batches, dealt
-from foldwise.runtime.due import Due
-from foldwise.runtime.engine import Engine
+from foldwise.plan.model import ResolvedConfig
+from foldwise.plan.state import SCHEDULE
+from foldwise.plan.survey import Survey, Surveyor
+from foldwise.records import load, save
+from foldwise.runtime.batches import Batch, Needs, batch_size, batches, dealt
 from foldwise.store.cells import restore
 
+MOST_SINGLE_JOBS = 64  # in a run. Beyond that, Snakemake's cost for each job would outweigh small cells.
 
+
+def job_file(job: str) -> Path:
+    return JOBS / f"{job}.json"
+
+
+def receipt(job: str) -> Path:
+    return JOBS / f"{job}.done"
+
+
+@dataclass(frozen=True)
 class Schedule:
-    def __init__(self, due: Due, engine: Engine) -> None:
-        self.due, self.engine = due, engine
-        self.cells: dict[str, Cell] = {}
-        self.batches: dict[str, Batch] = {}
-        self.turn: dict[str, int] = {}  # of each job's study, so that the first report comes early
-        self._job_of: dict[str, str] = {}
-        self._studies: list[str] = []
-        self._run = secrets.token_hex(4)  # in the names of receipts, so that none is left from an earlier run
+    """The jobs that a study's scores wait for, by their names. Another study may wait for them too."""
 
-    def _add_batches(self, plan: Plan, cells: list[Cell], size: int) -> None:
-        cells = cells if self.engine.on_cluster else dealt(cells, size, self.engine.cores)
+    jobs: dict[str, Needs]
+
+    @property
+    def is_done(self) -> bool:
+        return all(receipt(job).exists() for job in self.jobs)
+
+
+@dataclass(frozen=True)
+class Machine:
+    """Where jobs run: on so many `cores` here, or on a cluster that submits a failed job `retries` times."""
+
+    cores: int
+    on_cluster: bool = False
+    retries: int = 0
+
+
+class Scheduler:
+    """Makes the schedules of one run. A cell that several studies share goes into one job."""
+
+    def __init__(self, config: ResolvedConfig, machine: Machine, forced: Callable[[str], bool]) -> None:
+        self._config = config
+        self._machine = machine
+        self._forced = forced
+        self._job_of_cell: dict[str, str] = {}
+        self._lock = threading.Lock()
+        self.batches: dict[str, Batch] = {}  # by the names of their jobs
+
+    def _add_jobs(self, plan: Plan, cells: list[Cell]) -> None:
+        machine = self._machine
+        few = len(self._job_of_cell) + len(cells) <= MOST_SINGLE_JOBS
+        if few and not machine.on_cluster and not self._config.batch_size:
+            rule = "cell"
+            size = 1
+        else:
+            rule = "batch"
+            size = self._config.batch_size or batch_size(len(cells), machine.cores, machine.on_cluster)
+        if not machine.on_cluster:
+            cells = dealt(cells, size, machine.cores)
         for batch, members in batches(cells, size, plan.study.code, Estimates(plan).seconds):
-            name = f"{self._run}-{len(self.batches)}"
-            self.batches[name] = batch = replace(batch, retries=self.engine.retries)
-            self._job_of |= {cell.path: f"{JOBS}/{name}.done" for cell in members}
-            self.turn[name] = len(self._studies)
-            save(JOBS / f"{name}.json", batch)
+            # In their order, and never with the name of an earlier run's receipt.
+            job = f"{rule}-{len(self.batches):05}-{secrets.token_hex(4)}"
+            self.batches[job] = replace(batch, retries=machine.retries)
+            save(job_file(job), self.batches[job])
+            for cell in members:
+                self._job_of_cell[cell.path] = job
 
-    def _add_cells(self, cells: list[Cell]) -> None:
-        for path in (cell.path for cell in cells):
-            self._job_of[path], self.turn[path] = path, len(self._studies)
-            if Path(path).exists():
-                self.engine.make_due(path)
+    def schedule(self, plan: Plan, path: Path) -> Survey:
+        """Write the plan's schedule to `path`. Returns which of its cells are stored and which are to run."""
+        with self._lock:
+            survey = Surveyor(self._config, self._forced).survey(plan)
+            for cell_path, earlier in survey.earlier.items():
+                restore(cell_path, earlier)
+            unscheduled = [cell for cell in survey.pending.values() if cell.path not in self._job_of_cell]
+            if unscheduled:
+                self._add_jobs(plan, unscheduled)
+            jobs = sorted({self._job_of_cell[cell_path] for cell_path in survey.pending})
+            save(path, Schedule({job: self.batches[job].needs for job in jobs}))
+            _drop_unscheduled_jobs()
+        return survey
 
-    def add(self, plans: list[Plan]) -> Survey | None:
-        """Returns the survey of the studies that were not scheduled yet, if there are any."""
-        engine, plans = self.engine, [plan for plan in plans if plan.study.name not in self._studies]
-        whole = Survey.joined(map(self.due.survey, plans))
-        size = batch_size(len(whole.pending), self.due.config.batch_size, engine.cores, engine.on_cluster)
-        for path, earlier in whole.earlier.items() if engine.executes else ():
-            restore(path, earlier)
-        for plan in plans:
-            cells = {
-                path: cell for path, cell in self.due.survey(plan).pending.items() if path not in self.cells
-            }
-            self.cells |= cells
-            if size and engine.executes and cells:
-                self._add_batches(plan, list(cells.values()), size)
-            else:
-                self._add_cells(list(cells.values()))
-            self._studies.append(plan.study.name)
-        return whole if plans else None
 
-    def awaited(self, plan: Plan) -> list[str]:
-        """The outputs that stand for a study's pending cells."""
-        return list(dict.fromkeys(self._job_of[path] for path in self.due.survey(plan).pending))
+def _drop_unscheduled_jobs() -> None:
+    scheduled: set[str] = set()
+    for path in RECORDS.glob(f"*/{SCHEDULE}"):
+        if schedule := load(Schedule, path):
+            scheduled.update(schedule.jobs)
+    for file in [*JOBS.glob("[!.]*"), *(LOGS / "jobs").glob("*.log")]:
+        if file.stem not in scheduled:
+            file.unlink()

@@ -1,103 +1,131 @@
-"""The nursery's process, and the workers that it forks. Each calls the functions that it is sent, in turn."""
+"""The main program of a worker, which calls the tasks it is sent, and of the nursery, which forks it."""
 
 import gc
 import os
 import sys
 import traceback
+from collections.abc import Callable
 from contextlib import suppress
-from importlib import import_module
 from multiprocessing.connection import Connection
 from multiprocessing.reduction import recv_handle
 from pathlib import Path
-from pkgutil import resolve_name
-from typing import Any, NoReturn
+from typing import NoReturn
+
+import psutil
 
 from foldwise import progress
 from foldwise.errors import CodeChanged, FoldwiseError
+from foldwise.runtime import tasks
+from foldwise.runtime.messages import ForkEnded, Order, Progress, Raised, Returned
+
+POLL_SECONDS = 0.05
+_PROCESS_POOLS = {"joblib.externals.loky.reusable_executor", "multiprocessing.pool"}
 
 
-def _answer(name: str, arguments: tuple[Any, ...]) -> tuple[str, Any]:
+def _reply_to(task: Callable[[], object]) -> Returned | Raised:
     try:
-        return "done", resolve_name(name)(*arguments)
+        return Returned(task())
     except (FoldwiseError, CodeChanged) as error:
-        return "refused", str(error)
+        return Raised(str(error), is_mistake=True)
     except OSError as error:
-        return "refused", f"{error}. Finished cells are kept; mend this and run again."
+        return Raised(f"{error}. Finished cells are kept; mend this and run again.", is_mistake=True)
     except Exception:
-        return "broken", traceback.format_exc()
+        return Raised(traceback.format_exc(), is_mistake=False)
     finally:
         sys.stdout.flush()
         sys.stderr.flush()
 
 
-def _answer_apart(connection: Connection, name: str, arguments: tuple[Any, ...]) -> None:
-    """In a fork, which takes its state and its own children with it."""
-    import psutil
+def _end_process_pools() -> None:
+    if not _PROCESS_POOLS & sys.modules.keys():
+        return
+    for process in psutil.Process().children(recursive=True):
+        with suppress(psutil.Error):
+            if "resource_tracker" not in " ".join(process.cmdline()):  # it tidies up, then ends
+                process.kill()
 
-    resolve_name(name)  # imported here, it serves the next fork too
-    if child := os.fork():
-        status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-        connection.send(("ended", status))
+
+def _reply_from_a_fork(connection: Connection, task: Callable[[], object]) -> None:
+    """The fork takes its state and its own children with it."""
+    child = os.fork()
+    if child:
+        _, status = os.waitpid(child, 0)
+        connection.send(ForkEnded(os.waitstatus_to_exitcode(status)))
         return
     try:
-        answer = _answer(name, arguments)
-        if "joblib.externals.loky.reusable_executor" in sys.modules or "multiprocessing.pool" in sys.modules:
-            for process in psutil.Process().children(recursive=True):
-                with suppress(psutil.Error):
-                    if "resource_tracker" not in " ".join(process.cmdline()):  # it tidies up, then ends
-                        process.kill()
-        connection.send(answer)
+        reply = _reply_to(task)
+        _end_process_pools()
+        connection.send(reply)
     finally:
         os._exit(0)
 
 
-def _work(connection: Connection, output: int, folder: str, environment: dict[str, str]) -> NoReturn:
+def _work(connection: Connection) -> NoReturn:
     try:
-        os.dup2(output, 1)
-        os.dup2(output, 2)
         os.set_inheritable(connection.fileno(), False)
-        os.chdir(folder)
-        os.environ.update(environment)
         with suppress(OSError):  # when memory runs out, Linux should take us rather than the workflow
             Path("/proc/self/oom_score_adj").write_text("1000")
-        progress.listeners.append(lambda text: connection.send(("progress", text)))
+        progress.listeners.append(lambda text: connection.send(Progress(text)))
         while True:
-            name, arguments, apart = connection.recv()
-            if apart:
-                _answer_apart(connection, name, arguments)
+            order: Order = connection.recv()
+            if order.in_a_fork:
+                _reply_from_a_fork(connection, order.task)
             else:
-                connection.send(_answer(name, arguments))
+                connection.send(_reply_to(order.task))
     finally:
         os._exit(1)
 
 
-def _nurse(orders: Connection) -> None:
+def _fork_a_worker(orders: Connection, fates: dict[int, Connection]) -> None:
+    """Closing `fate` without an id says that no worker was forked."""
+    group, folder, environment = orders.recv()
+    connection = Connection(recv_handle(orders))
+    output = Connection(recv_handle(orders))
+    fate = Connection(recv_handle(orders))
+    with connection, output:
+        if psutil.Process().num_threads() > 1:  # a fork would inherit the locks of the other threads
+            fate.close()
+            return
+        child = os.fork()
+        if not child:
+            for other in (orders, fate, *fates.values()):
+                other.close()
+            os.dup2(output.fileno(), sys.stdout.fileno())
+            os.dup2(output.fileno(), sys.stderr.fileno())
+            os.chdir(folder)
+            os.environ.update(environment)
+            _work(connection)
+    fates[child] = fate
+    with suppress(OSError):  # whoever asked for it has gone
+        os.setpgid(child, group)
+        fate.send(child)
+
+
+def _tell_of_ended_workers(fates: dict[int, Connection]) -> None:
+    while fates:
+        child, status = os.waitpid(-1, os.WNOHANG)
+        if not child:
+            return
+        with suppress(OSError), fates.pop(child) as fate:
+            fate.send(os.waitstatus_to_exitcode(status))
+
+
+def _nurse(orders: Connection) -> NoReturn:
+    with suppress(Exception):  # a worker meets the same fault, and can tell of it
+        tasks.import_stages()
+    gc.freeze()
     fates: dict[int, Connection] = {}
-    while True:
-        if orders.poll(0.05):
-            group, folder, environment = orders.recv()
-            requests, output, fate = (Connection(recv_handle(orders)) for _ in range(3))
-            if not (child := os.fork()):
-                for other in (orders, fate, *fates.values()):
-                    other.close()
-                _work(requests, output.fileno(), folder, environment)
-            requests.close()
-            output.close()
-            fates[child] = fate
-            with suppress(OSError):  # whoever asked for it has gone
-                os.setpgid(child, group)
-                fate.send(child)
-        while fates and (ended := os.waitpid(-1, os.WNOHANG))[0]:
-            with suppress(OSError):
-                fates.pop(ended[0]).send(os.waitstatus_to_exitcode(ended[1]))
+    with suppress(EOFError, ConnectionError):
+        while True:
+            if orders.poll(POLL_SECONDS):
+                _fork_a_worker(orders, fates)
+            _tell_of_ended_workers(fates)
+    os._exit(0)
 
 
 if __name__ == "__main__":
     gc.set_threshold(100_000)  # imports make many objects and little garbage
-    for module in sys.argv[2:]:
-        with suppress(Exception):  # a worker meets the same fault, and can tell of it
-            import_module(module)
-    gc.freeze()
-    with suppress(EOFError, ConnectionError):
-        _nurse(Connection(int(sys.argv[1])))
-    os._exit(0)
+    role, descriptor = sys.argv[1:]
+    if role == "nursery":
+        _nurse(Connection(int(descriptor)))
+    _work(Connection(int(descriptor)))

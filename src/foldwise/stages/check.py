@@ -10,10 +10,10 @@ from foldwise.files import staying_here
 from foldwise.fitting.build import explaining
 from foldwise.fitting.instances import import_path, takes_weights
 from foldwise.plan.model import Pipeline, Resampling, Study
-from foldwise.plan.state import is_at_hand
 from foldwise.problems import problem_named
 from foldwise.stages import check_data
 from foldwise.stages.check_pipelines import Demands, method_mistakes, probes, step_mistakes, steps_of
+from foldwise.stages.download import is_at_hand
 from foldwise.stages.rows import load_folds, refuse_too_many_cells
 from foldwise.stages.table import table_record
 from foldwise.store import environments
@@ -114,7 +114,7 @@ def _check_dataset(
             findings.add(where, failures, fatal)
 
 
-def _check_study(study: Study, findings: _Findings, download: bool) -> None:
+def _check_study(study: Study, findings: _Findings) -> None:
     """Where mistakes have left a study with no dataset or no pipeline, the other side is still checked."""
     _check_metrics(study, findings)
     resamplings_of = defaultdict(list)
@@ -131,24 +131,24 @@ def _check_study(study: Study, findings: _Findings, download: bool) -> None:
             sound_pipelines[position] = pipeline
     for position, resampling in enumerate(study.resamplings):
         is_used = pipelines_of[position] or not study.pipelines
-        if is_used and (download or is_at_hand(resampling.dataset)):
+        if is_used and is_at_hand(resampling.dataset):
             pipelines = [sound_pipelines[used] for used in pipelines_of[position] if used in sound_pipelines]
             with findings.noting(f"dataset {resampling.dataset.name!r}"):
                 _check_dataset(study, resampling, pipelines, findings)
 
 
-def check(studies: list[Study], known_mistakes: list[str], download: bool = False) -> list[str]:
+def check(studies: list[Study], known_mistakes: list[str]) -> list[str]:
     """Raise with every mistake, the known ones included; else return the warnings.
 
-    Remote data is left out, unless `download` is set.
+    A dataset that is not downloaded is left out.
     """
     findings = _Findings(list(known_mistakes), warnings=[])
     for study in studies:
         try:
-            refuse_too_many_cells(study, download)
+            refuse_too_many_cells(study)
         except FoldwiseError as mistake:
             findings.mistakes.append(str(mistake))
         else:
-            _check_study(study, findings, download)
+            _check_study(study, findings)
     raise_all(findings.mistakes)
     return list(dict.fromkeys(findings.warnings))

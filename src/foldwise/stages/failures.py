@@ -1,70 +1,69 @@
 """What went wrong in a study, in a line each."""
 
 import shlex
+from typing import Any
 
 from foldwise.errors import listing
 from foldwise.fitting.search import ALIKE
 from foldwise.stages.results import CELL, Results
+from foldwise.words import counted
+
+MOST_DATASETS = 3
+MOST_CHARACTERS = 400
 
 
-def debug_command(results: Results, row: dict[str, object]) -> str:
+def _flag(name: str, value: object) -> list[str]:
+    if str(value).startswith("-"):  # or it would be taken for a flag itself
+        return [f"--{name}={value}"]
+    return [f"--{name}", str(value)]
+
+
+def debug_command(results: Results, row: dict[str, Any]) -> str:
+    """The command that refits the cell of a row of the failures."""
     study = results.about.plan.study
-    flags = {"dataset": row["dataset"], "method": row["method"]}
-    flags |= (
-        {"preprocessing": row["preprocessing"]} if len({p.preprocessing for p in study.pipelines}) > 1 else {}
-    )
-    flags |= {"fold": row["fold"]} | ({"repeat": row["repeat"]} if row["repeat"] else {})
-    level = study.levels[int(str(row["level"]))].on(study.axes)
-    pairs = [
-        *flags.items(),
-        *(("level", f"{axis}={'null' if value is None else value}") for axis, value in level.items()),
-    ]
-    words = [
-        word
-        for flag, value in pairs
-        for word in ([f"--{flag}={value}"] if str(value).startswith("-") else [f"--{flag}", str(value)])
-    ]
-    return shlex.join(["foldwise", "debug", study.name, *words])
+    words = ["foldwise", "debug", study.name]
+    words += _flag("dataset", row["dataset"])
+    words += _flag("method", row["method"])
+    if len({pipeline.preprocessing for pipeline in study.pipelines}) > 1:
+        words += _flag("preprocessing", row["preprocessing"])
+    words += _flag("fold", row["fold"])
+    if row["repeat"]:
+        words += _flag("repeat", row["repeat"])
+    for axis, value in study.levels[row["level"]].on(study.axes).items():
+        words += _flag("level", f"{axis}={'null' if value is None else value}")
+    return shlex.join(words)
 
 
 def failure_lines(results: Results) -> list[str]:
-    """One for each pipeline and kind of failure, with its first message and the command that repeats it."""
+    """A line for each pipeline and kind of failure, with its first message and a command to repeat it."""
     lines = []
-    for (preprocessing, method, _), rows in results.tables["failures"].groupby(
-        ["preprocessing", "method", "kind"], sort=False
-    ):
-        n, first, datasets = (
-            len(rows.drop_duplicates([*CELL, "level"])),
-            rows.iloc[0].to_dict(),
-            rows["dataset"].unique(),
-        )
-        where = ", ".join(datasets[:3]) + (f" and {len(datasets) - 3} more" if len(datasets) > 3 else "")
-        message = first["message"].partition("\n")[0][:400]
+    groups = results.tables["failures"].groupby(["preprocessing", "method", "kind"], sort=False)
+    for (preprocessing, method, _), rows in groups:
+        cells = counted(len(rows.drop_duplicates([*CELL, "level"])), "cell")
+        datasets = rows["dataset"].unique()
+        where = ", ".join(datasets[:MOST_DATASETS])
+        if len(datasets) > MOST_DATASETS:
+            where += f" and {len(datasets) - MOST_DATASETS} more"
+        first = rows.iloc[0].to_dict()
+        message = first["message"].partition("\n")[0][:MOST_CHARACTERS]
         lines.append(
-            f"{preprocessing} / {method}: {n:,} cell{'s' * (n != 1)} on {where}. {message}\n"
+            f"{preprocessing} / {method}: {cells} on {where}. {message}\n"
             f"    To see why: {debug_command(results, first)}"
         )
     return lines
 
 
 def search_warnings(results: Results) -> list[str]:
-    """One fold may be alike by chance, so this takes all those of a dataset."""
-    warned, keys = results.tables["warnings"], ["dataset", "preprocessing", "method", "level"]
-    cells = (
-        results.tables["scores"]
-        .drop_duplicates([*CELL, "level"])
-        .groupby(keys)
-        .size()
-        .rename("all")
-        .reset_index()
-    )
-    alike = warned[warned["message"] == ALIKE].merge(cells, on=keys)
-    alike = (
-        alike[(alike["cells"] == alike["all"]) & ~alike["method"].str.endswith("[ensemble]")]
-        if len(alike)
-        else alike
-    )
-    return [
-        f"{method}, on {listing(rows['dataset'].unique())}: {ALIKE}"
-        for method, rows in alike.groupby("method")
-    ]
+    """A line for each method whose candidates scored alike in every fold of a dataset. One may be chance."""
+    warnings = results.tables["warnings"]
+    alike = warnings[warnings["message"] == ALIKE]
+    if alike.empty:
+        return []
+    keys = ["dataset", "preprocessing", "method", "level"]
+    cells = results.tables["scores"].drop_duplicates([*CELL, "level"])
+    all_cells = cells.groupby(keys).size().rename("all_cells").reset_index()
+    alike = alike.merge(all_cells, on=keys)
+    in_every_fold = alike["cells"] == alike["all_cells"]
+    is_ensemble = alike["method"].str.endswith("[ensemble]")
+    by_method = alike[in_every_fold & ~is_ensemble].groupby("method")
+    return [f"{method}, on {listing(rows['dataset'].unique())}: {ALIKE}" for method, rows in by_method]

@@ -1,71 +1,76 @@
 """Checkpoint `plan`: from a study and its tables to the keys of its cells."""
 
+from collections.abc import Collection
 from datetime import datetime, timedelta
+from pathlib import Path
 
 from foldwise.data.facts import Audit
 from foldwise.data.names import find
 from foldwise.plan.cells import Fold, Plan, TableUse
-from foldwise.plan.model import Resampling, Study
-from foldwise.plan.state import PLANNED, Planned, plan_state
+from foldwise.plan.model import Level, Resampling, Study
+from foldwise.plan.state import Planned, plan_state
 from foldwise.problems.splits import Folds
 from foldwise.records import save
-from foldwise.stages.adopt import adopt
 from foldwise.stages.rows import FoldRows, load_folds, refuse_too_many_cells
 from foldwise.stages.table import table_record
 from foldwise.store.tables import TableRecord
 
 _EPOCH = datetime(1970, 1, 1)
+_SECONDS_A_DAY = 86400
+
+
+def _moment(value: float, is_date: bool) -> str:
+    """A date is held as days since the epoch."""
+    if not is_date:
+        return f"{value:.12g}"
+    moment = _EPOCH + timedelta(seconds=round(value * _SECONDS_A_DAY))
+    return str(moment).removesuffix(" 00:00:00")
 
 
 def _periods(folds: Folds, audit: Audit) -> list[str]:
+    """What each fold of a split in time tests, in words."""
     if not (folds.split and folds.split.time):
         return []
-    dated = audit.is_dated(find("column", folds.split.time, list(audit.columns)))
+    is_date = audit.is_dated(find("column", folds.split.time, list(audit.columns)))
+    periods = []
+    for start, end in folds.periods():
+        first = _moment(start, is_date)
+        last = _moment(end, is_date)
+        periods.append(first if first == last else f"{first} to {last}")
+    return periods
 
-    def moment(value: float) -> str:
-        if not dated:
-            return f"{value:.12g}"
-        return str(_EPOCH + timedelta(seconds=round(value * 86400))).removesuffix(" 00:00:00")
 
-    return [" to ".join(dict.fromkeys(map(moment, period))) for period in folds.periods()]
+def _keyed_folds(folds: Folds, seed: int, level: Level) -> list[Fold]:
+    return [
+        Fold(repeat, fold, FoldRows(folds, seed, level, repeat, fold).key) for repeat, fold in folds.numbers
+    ]
 
 
-def _use(study: Study, resampling: Resampling, record: TableRecord) -> TableUse:
+def _table_use(study: Study, resampling: Resampling, record: TableRecord) -> TableUse:
     folds = load_folds(resampling, record.digest)
-    of_rows = [level.without_seed for level in study.levels]
-    keyed = {
-        level: [
-            Fold(*number, FoldRows(folds, resampling.seed, level, *number).key) for number in folds.numbers
-        ]
-        for level in set(of_rows)
-    }
+    row_levels = [level.without_seed for level in study.levels]
+    keyed = {level: _keyed_folds(folds, resampling.seed, level) for level in set(row_levels)}
     target = folds.rows.target
-    classes = list(map(str, target.classes))
     return TableUse(
-        record.digest,
-        classes,
-        target.positive,
-        [keyed[level] for level in of_rows],
-        _periods(folds, record.audit),
+        digest=record.digest,
+        classes=list(map(str, target.classes)),
+        positive=target.positive,
+        folds=[keyed[level] for level in row_levels],
+        periods=_periods(folds, record.audit),
     )
 
 
-def make_plan(study: Study, without: frozenset[str] = frozenset()) -> Plan:
-    """`without` names datasets that are not at hand."""
+def make_plan(study: Study, without: Collection[str] = ()) -> Plan:
+    """The study's cells, but for those of the datasets named in `without`. It changes no cell."""
     records = {name: table_record(dataset) for name, dataset in study.datasets.items() if name not in without}
     refuse_too_many_cells(study)
-    tables = [
-        _use(study, resampling, records[resampling.dataset.name])
-        if resampling.dataset.name in records
-        else None
-        for resampling in study.resamplings
-    ]
+    tables = []
+    for resampling in study.resamplings:
+        record = records.get(resampling.dataset.name)
+        tables.append(_table_use(study, resampling, record) if record else None)
     digests = {study.datasets[name].key: record.digest for name, record in records.items()}
-    plan = Plan(study, plan_state(study, digests), tables)
-    adopt(plan)
-    return plan
+    return Plan(study, plan_state(study, digests), tables)
 
 
-def write_plan(study: Study) -> None:
-    plan = make_plan(study)
-    save(study.record_folder / PLANNED, Planned(plan.state, plan.tables))
+def save_plan(path: Path, plan: Plan, round_of_request: int) -> None:
+    save(path, Planned(round_of_request, plan.state, plan.tables))

@@ -1,97 +1,68 @@
 """Out-of-fold predictions as a table."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from foldwise.errors import FoldwiseError, unknown
-from foldwise.files import read_json
-from foldwise.plan.cells import Fold, Plan
-from foldwise.plan.state import record_path
+from foldwise.plan.cells import Fold, Names, Plan
 from foldwise.problems import problem_named
-from foldwise.problems.contract import Target
-from foldwise.problems.labels import label_values
+from foldwise.problems.contract import Predictions
 from foldwise.problems.parts import Problem
-from foldwise.stages.outcomes import Outcome, outcomes, selected
-from foldwise.stages.results import last_about, stored_about
-from foldwise.store import format1
-from foldwise.store.cells import read_stored
+from foldwise.stages.outcomes import Outcome, outcomes
 
-Names = tuple[str, str, str]
-Source = tuple[Names, dict[str, Any], Callable[[], list[Outcome]]]
+
+@dataclass(frozen=True)
+class Predictor:
+    """One pipeline on one dataset, at one level. `read` loads its cells."""
+
+    problem: str
+    names: Names
+    level: dict[str, float | None]
+    read: Callable[[], list[Outcome]]
+
+
+def _columns(problem: Problem, fold: Fold, predictions: Predictions) -> dict[str, np.ndarray]:
+    n_rows = len(predictions.predicted)
+    columns = {
+        "repeat": np.full(n_rows, fold.repeat),
+        "fold": np.full(n_rows, fold.fold),
+        "row": predictions.arrays["rows"],
+        **problem.response.columns(predictions),
+    }
+    if predictions.weights is not None:
+        columns["weight"] = predictions.weights
+    return columns
 
 
 def prediction_table(
-    problem: Problem, names: Names, level: dict[str, Any], folds: list[Outcome]
+    problem: str, names: Names, level: dict[str, float | None], folds: list[Outcome]
 ) -> pd.DataFrame:
-    parts = [
-        {
-            "repeat": np.full(len(p.predicted), outcome.fold.repeat),
-            "fold": np.full(len(p.predicted), outcome.fold.fold),
-        }
-        | {"row": p.arrays["rows"], **problem.response.columns(p)}
-        | ({} if p.weights is None else {"weight": p.weights})
-        for outcome in folds
-        if (p := outcome.predictions)
-    ]
-    shared = [key for key in parts[0] if all(key in part for part in parts)] if parts else []
-    columns = {key: np.concatenate([part[key] for part in parts]) for key in shared}
-    named = dict(zip(("dataset", "preprocessing", "method"), names, strict=True))
-    return pd.DataFrame(named | columns | level) if parts else pd.DataFrame(columns=list(named))
+    """A row for each test row of each fold that did not fail, with the columns that all those folds have."""
+    kind = problem_named(problem)
+    parts = [_columns(kind, outcome.fold, outcome.predictions) for outcome in folds if outcome.predictions]
+    if not parts:
+        return pd.DataFrame(columns=list(Names._fields))
+    shared = [name for name in parts[0] if all(name in part for part in parts)]
+    columns = {name: np.concatenate([part[name] for part in parts]) for name in shared}
+    return pd.DataFrame({**names._asdict(), **columns, **level})
 
 
-def _of_format_1(select: str, paths: list[tuple[int, int, str]]) -> list[Outcome]:
-    cells = {Fold(repeat, fold, ""): stored for repeat, fold, path in paths if (stored := read_stored(path))}
-    classes = next((stored.fits[0].classes for stored in cells.values() if not stored.stamp.failed), [])
-    return selected(cells, select, Target(label_values(list(map(str, classes)))))
+def predictors_of(plan: Plan) -> list[Predictor]:
+    study = plan.study
+    predictors = []
+    for evaluation, folds in plan.evaluations:
+        read = partial(outcomes, plan, evaluation, folds)
+        predictors.append(Predictor(study.problem, evaluation.names, evaluation.level.on(study.axes), read))
+    return predictors
 
 
-def _planned(plan: Plan) -> list[Source]:
-    return [
-        (e.names, e.level.on(plan.study.axes), partial(outcomes, plan, e, folds))
-        for e, folds in plan.evaluations
-    ]
-
-
-def _sources(study: str) -> tuple[str, list[Source]]:
-    if last_about(study) is None and (record := read_json(record_path(study, "report.json"))):
-        cells = format1.reported_cells(record["study"])
-        return "classification", [
-            (names, {}, partial(_of_format_1, select, paths)) for names, select, paths in cells
-        ]
-    plan = stored_about(study).plan
-    return plan.study.problem, _planned(plan)
-
-
-def _joined(problem: str, sources: list[Source]) -> pd.DataFrame:
+def joined_predictions(predictors: list[Predictor]) -> pd.DataFrame:
     tables = [
-        prediction_table(problem_named(problem), names, level, read()) for names, level, read in sources
+        prediction_table(predictor.problem, predictor.names, predictor.level, predictor.read())
+        for predictor in predictors
     ]
-    return pd.concat([table for table in tables if len(table)] or tables, ignore_index=True)
-
-
-def predictions_of(plan: Plan) -> pd.DataFrame:
-    return _joined(plan.study.problem, _planned(plan))
-
-
-def load_predictions(
-    study: str, *, datasets: Sequence[str] | None = None, methods: Sequence[str] | None = None
-) -> pd.DataFrame:
-    """The out-of-fold predictions behind a study's latest scores. Call it in the working folder.
-
-    Columns: `dataset, preprocessing, method, repeat, fold, row, y_true, y_pred`; then `decision[CLASS]`
-    and `probability[CLASS]` where a method gives them, `weight`, and each axis that the study varies.
-    `row` is a position in `read_dataset(...).X`. A failed cell has no rows.
-    """
-    problem, sources = _sources(study)
-    for kind, position, wanted in (("dataset", 0, datasets), ("method", 2, methods)):
-        if wanted is not None:
-            known = {names[position] for names, _, _ in sources}
-            wanted = [wanted] if isinstance(wanted, str) else wanted
-            if strays := [name for name in wanted if name not in known]:
-                raise FoldwiseError(unknown(kind, strays[0], sorted(known)))
-            sources = [source for source in sources if source[0][position] in wanted]
-    return _joined(problem, sources)
+    filled = [table for table in tables if len(table)]
+    return pd.concat(filled or tables, ignore_index=True)

@@ -5,15 +5,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import pandas as pd
+import pyarrow.parquet
 
 from foldwise.data.facts import Audit
 from foldwise.data.pins import Pin
 from foldwise.errors import FoldwiseError, unknown
-from foldwise.files import replacing
 from foldwise.plan.cells import Plan
 from foldwise.plan.model import Level
-from foldwise.plan.state import RESULTS, record_path, scored_studies
-from foldwise.records import load, save
+from foldwise.plan.state import ABOUT, RESULTS, record_path, scored_studies
+from foldwise.problems import problem_named
+from foldwise.records import load, required, save
 from foldwise.stages.means import levels_label, study_means
 
 NAMES = ["dataset", "family", "preprocessing", "method"]
@@ -29,18 +30,8 @@ COLUMNS = {
     "curves": [*NAMES, "parameter", "value", "criterion", "score"],
     "trials": [*CELL, "trial", "score", "test_score", "fit_time", "ensemble_weight", "error", "values"],
 }
-CSV_FILES = {
-    "scores": "scores.csv",
-    "pooled": "scores_pooled.csv",
-    "fitted": "fitted.csv",
-    "failures": "failures.csv",
-}
-REQUIREMENTS = "requirements.txt"
-_MIXED = {
-    "fitted": "value",
-    "curves": "value",
-    "trials": "values",
-}  # kept as JSON, since Parquet wants one type
+# The columns that hold values of several types. They are kept as JSON, since Parquet wants one.
+_MIXED = {"fitted": "value", "curves": "value", "trials": "values"}
 
 
 @dataclass(frozen=True)
@@ -54,7 +45,7 @@ class DatasetFacts:
 
 @dataclass(frozen=True)
 class MethodFacts:
-    """`unobserved` marks cells of format 1 whose own code may have read files that nobody noted."""
+    """`unobserved` marks cells that do not record which files their own code read."""
 
     parameters: dict[str, str]
     versions: dict[str, str]
@@ -85,17 +76,20 @@ class Results:
 
     def shown(self, name: str) -> pd.DataFrame:
         """A table with a column for each axis, as users get it."""
-        study, table = self.about.plan.study, self.tables[name]
+        study = self.about.plan.study
         axes = pd.DataFrame([level.on(study.axes) for level in study.levels], columns=study.axes)
-        found = table.join(axes, on="level").drop(columns="level")
+        table = self.tables[name].join(axes, on="level").drop(columns="level")
         if name != "trials":
-            return found
-        return found.join(pd.DataFrame(found.pop("values").tolist(), found.index).add_prefix("param_"))
+            return table
+        candidates = pd.DataFrame(table.pop("values").tolist(), table.index)
+        return table.join(candidates.add_prefix("param_"))
 
     def main(self, name: str) -> pd.DataFrame:
         """A table at the levels of the main comparison."""
-        study, table = self.about.plan.study, self.tables[name]
-        return table[table["level"].isin(list(map(study.levels.index, study.main_levels)))]
+        study = self.about.plan.study
+        table = self.tables[name]
+        positions = [study.levels.index(level) for level in study.main_levels]
+        return table[table["level"].isin(positions)]
 
     def means_at(self, levels: list[Level]) -> pd.DataFrame:
         """The rows of the table of means for one level, or for all that differ only in their seed."""
@@ -104,41 +98,54 @@ class Results:
         return means[means["levels"] == label].drop(columns="levels")
 
 
-def save_results(results: Results) -> list[Path]:
-    folder = results.about.plan.study.record_folder / RESULTS
+def table_columns(problem: str) -> dict[str, list[str]]:
+    """The tables that a study of this problem is scored into, and their columns but for `level`."""
+    diagnostics = problem_named(problem).diagnostics
+    return COLUMNS | {name: [*NAMES, *diagnostic.columns] for name, diagnostic in diagnostics.items()}
+
+
+def save_results(results: Results, folder: Path) -> None:
     for name, table in results.tables.items():
-        mixed = (
-            {column: table[column].map(json.dumps).astype(str) for column in [_MIXED[name]]}
-            if name in _MIXED
-            else {}
-        )
-        with replacing(folder / f"{name}.parquet") as partial:
-            table.assign(**mixed).to_parquet(partial, index=False)
-    save(folder / "about.json", results.about)
-    return [folder / "about.json", *(folder / f"{name}.parquet" for name in results.tables)]
+        if column := _MIXED.get(name):
+            table = table.assign(**{column: table[column].map(json.dumps).astype(str)})
+        table.to_parquet(folder / f"{name}.parquet", index=False)
+    save(folder / ABOUT, results.about)
+
+
+def _read_parquet(path: Path) -> pd.DataFrame:
+    # With no threads, so that the process can still fork to draw the figures.
+    with pyarrow.parquet.ParquetFile(path) as file:
+        return file.read(use_threads=False).to_pandas(use_threads=False)
+
+
+def read_results(folder: Path) -> Results:
+    about = required(About, folder / ABOUT)
+    study = about.plan.study
+    tables = {name: _read_parquet(folder / f"{name}.parquet") for name in table_columns(study.problem)}
+    for name, column in _MIXED.items():
+        tables[name][column] = pd.Series(list(map(json.loads, tables[name][column])), dtype=object)
+    means = folder / "means.parquet"
+    tables["means"] = _read_parquet(means) if means.exists() else study_means(study, tables)
+    return Results(about, tables)
 
 
 def last_about(study: str) -> About | None:
-    return load(About, record_path(study, RESULTS) / "about.json")
+    return load(About, record_path(study, RESULTS) / ABOUT)
 
 
 def stored_about(study: str) -> About:
-    if (about := last_about(study)) is None:
-        if record_path(study, "report.json").exists():
-            raise FoldwiseError(
-                f"{study!r} was last run by an earlier foldwise. Run it once more: that refits nothing."
-            )
+    """What the latest results of the study with this name are about. It raises if there are none."""
+    if about := last_about(study):
+        return about
+    if record_path(study, RESULTS).parent.is_dir():
         raise FoldwiseError(
-            f"{unknown('study', study, scored_studies())} A study must have been run in this folder."
+            f"{study!r} has no results that this foldwise reads. "
+            "Run it once more: that refits no finished cell."
         )
-    return about
+    raise FoldwiseError(
+        f"{unknown('study', study, scored_studies())} A study must have been run in this folder."
+    )
 
 
 def stored_results(study: str) -> Results:
-    about = stored_about(study)
-    tables = {path.stem: pd.read_parquet(path) for path in record_path(study, RESULTS).glob("*.parquet")}
-    for name, column in _MIXED.items():
-        tables[name][column] = pd.Series(list(map(json.loads, tables[name][column])), dtype=object)
-    if "means" not in tables:
-        tables["means"] = study_means(about.plan.study, tables)
-    return Results(about, tables)
+    return read_results(stored_about(study).plan.study.record_folder / RESULTS)

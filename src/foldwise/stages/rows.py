@@ -14,12 +14,12 @@ from foldwise.files import digest
 from foldwise.plan.cells import table_key
 from foldwise.plan.model import Level, Resampling, Study
 from foldwise.plan.size import StudySize
-from foldwise.plan.state import is_at_hand
 from foldwise.plan.values import shown
 from foldwise.problems import problem_named
 from foldwise.problems.contract import Rows, TargetOptions
 from foldwise.problems.levels import training_rows
 from foldwise.problems.splits import MAX_PREDEFINED_FOLDS, Folds
+from foldwise.stages.download import is_at_hand
 from foldwise.stages.table import load_table, table_record
 from foldwise.store.tables import MAPPED_VALUES
 
@@ -84,10 +84,10 @@ def load_folds(resampling: Resampling, table: str) -> Folds:
     return _loaded[key]
 
 
-def refuse_too_many_cells(study: Study, download: bool = False) -> None:
+def refuse_too_many_cells(study: Study) -> None:
     """Refuse a study that its predefined folds, which only the data can count, take past the limit.
 
-    Remote data is left out, unless `download` is set.
+    A dataset that is not downloaded is left out.
     """
     predefined = [
         resampling
@@ -99,7 +99,7 @@ def refuse_too_many_cells(study: Study, download: bool = False) -> None:
     if not StudySize(len(study.pipelines), len(study.levels), at_most).excess():
         return
     for resampling in predefined:
-        if download or is_at_hand(resampling.dataset):
+        if is_at_hand(resampling.dataset):
             with suppress(FoldwiseError):  # it is raised again where the dataset is used
                 folds = load_folds(resampling, table_record(resampling.dataset).digest)
                 n_folds += folds.count - resampling.expected_folds

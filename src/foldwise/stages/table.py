@@ -9,11 +9,10 @@ import pandas as pd
 
 from foldwise.data import pins
 from foldwise.data.audit import audit
-from foldwise.data.download import fetch, url_file_name
 from foldwise.data.facts import Audit
 from foldwise.data.raw import RawTable, from_frame
 from foldwise.data.read import Data, naming, read_raw, typed_table
-from foldwise.data.remote import described, pin_for
+from foldwise.data.remote import described
 from foldwise.errors import CodeChanged, FoldwiseError
 from foldwise.files import digest, file_sha256
 from foldwise.fitting.build import explaining, seed_global_generators
@@ -23,29 +22,30 @@ from foldwise.plan.model import Dataset, Generator
 from foldwise.plan.state import current_table
 from foldwise.problems import problem_named
 from foldwise.records import save
+from foldwise.stages.download import download, is_downloaded, needs_pin, pinned
 from foldwise.store.inputs import Inputs, Present
 from foldwise.store.tables import TableRecord, content_digest, read_table, write_table
 
 TARGET = "target"
 
 
-def _as_raw(made: Any) -> RawTable:
+def _as_raw(returned: Any) -> RawTable:
     """From a DataFrame, an array, a pair of features and target, or one of scikit-learn's bunches."""
-    made = (
-        (made["data"], made["target"])
-        if isinstance(made, dict) and {"data", "target"} <= made.keys()
-        else made
-    )
-    X, y = made[:2] if isinstance(made, tuple) else (made, None)
+    if isinstance(returned, dict) and {"data", "target"} <= returned.keys():
+        X, y = returned["data"], returned["target"]
+    elif isinstance(returned, tuple):
+        X, y = returned[:2]
+    else:
+        X, y = returned, None
     if np.ndim(X) != 2 or (y is not None and np.shape(y) != (len(X),)):
         raise FoldwiseError("it must return a table, or a table and one target for each of its rows.")
-    frame = (
-        X.rename(columns=str)
-        if isinstance(X, pd.DataFrame)
-        else pd.DataFrame(X).rename(columns=lambda i: f"x{i + 1}")
-    )
-    frame = frame if y is None else frame.assign(**{TARGET: np.asarray(y)})
-    return replace(from_frame(frame), targets=[] if y is None else [TARGET])
+    if isinstance(X, pd.DataFrame):
+        frame = X.rename(columns=str)
+    else:
+        frame = pd.DataFrame(X).rename(columns=lambda position: f"x{position + 1}")
+    if y is None:
+        return replace(from_frame(frame), targets=[])
+    return replace(from_frame(frame.assign(**{TARGET: np.asarray(y)})), targets=[TARGET])
 
 
 def _generate(generator: Generator) -> tuple[RawTable, Inputs]:
@@ -53,25 +53,15 @@ def _generate(generator: Generator) -> tuple[RawTable, Inputs]:
     seed_global_generators(generator.seed)
     with observed(generator.inputs) as inputs, explaining():
         function = import_path(generator.function)
-        given, _ = arguments(
-            function, {"class": generator.function, "params": generator.params}, generator.seed
-        )
-        seeded = {"seed": generator.seed} if "seed" in inspect.signature(function).parameters else {}
+        call = {"class": generator.function, "params": generator.params}
+        given, _ = arguments(function, call, generator.seed)
+        if "seed" in inspect.signature(function).parameters:
+            given.setdefault("seed", generator.seed)
         try:
-            made = function(**seeded | given)
+            returned = function(**given)
         except Exception as error:  # the user's own
             raise FoldwiseError(f"{type(error).__name__}: {error}") from None
-    return _as_raw(made), inputs
-
-
-def pinned(dataset: Dataset, pin: pins.Pin | None) -> Dataset:
-    """With the address and the checksum of its first download."""
-    if pin is None:
-        return dataset
-    source = replace(
-        dataset.source, file_name=url_file_name(pin.url), url=dataset.source.url or pin.url, sha256=pin.sha256
-    )
-    return replace(dataset, source=source)
+    return _as_raw(returned), inputs
 
 
 def finished(raw: RawTable, dataset: Dataset) -> Data:
@@ -86,32 +76,37 @@ def audited(data: Data, problem: str) -> Audit:
     return audit(data, None if data.y is None else problem_named(problem).target.audit(data.X, data.y))
 
 
-def _read(dataset: Dataset) -> tuple[Data, pins.Pin | None, Inputs]:
-    if dataset.generator:
-        with naming(dataset.generator.function):
-            raw, inputs = _generate(dataset.generator)
-            return finished(raw, dataset), None, inputs
+def _read_file(dataset: Dataset, pin: pins.Pin | None) -> Data:
     source = dataset.source
-    pin = None if source.sha256 and not (source.openml or source.task) else pin_for(source)
     file = pinned(dataset, pin).source
-    if source.sha256 not in (None, file.sha256):
-        raise FoldwiseError(f"it has the checksum {file.sha256}, not the declared {source.sha256}.")
-    path = fetch(file)
     with naming(source.path or dataset.options.member or file.file_name):
-        raw = read_raw(path, dataset.options)
-        data = finished(described(raw, source, pin) if pin else raw, dataset)
-        if source.path and file_sha256(path) != source.sha256:
+        raw = read_raw(file.local_path, dataset.options)
+        if pin:
+            raw = described(raw, source, pin)
+        data = finished(raw, dataset)
+        if source.path and file_sha256(file.local_path) != source.sha256:
             raise FoldwiseError("it changed after the run started. Run again.")
     if pin:  # only what could be read is pinned
         pins.keep(pins.name_of(source), pin)
-    return data, pin, {}
+    return data
 
 
-def make_table(dataset: Dataset) -> TableRecord:
+def make_table(dataset: Dataset, pin: pins.Pin | None) -> TableRecord:
+    """Read a dataset whose files are here, and store its table. `pin` is what `download` returned."""
+    inputs: Inputs = {}
     with naming(f"dataset {dataset.name!r}"):
-        data, pin, inputs = _read(dataset)
-    frame = data.X if data.y is None else data.X.assign(**{str(data.y.name): data.y})
-    content = content_digest(frame) if data.y is not None else digest([content_digest(frame), "no target"])
+        if dataset.generator:
+            with naming(dataset.generator.function):
+                raw, inputs = _generate(dataset.generator)
+                data = finished(raw, dataset)
+        else:
+            data = _read_file(dataset, pin)
+    if data.y is None:
+        frame = data.X
+        content = digest([content_digest(frame), "no target"])
+    else:
+        frame = data.X.assign(**{str(data.y.name): data.y})
+        content = content_digest(frame)
     record = TableRecord(content, audited(data, dataset.problem), pin, inputs)
     dataset.record_path.unlink(missing_ok=True)
     write_table(dataset.table_path, frame)
@@ -119,15 +114,32 @@ def make_table(dataset: Dataset) -> TableRecord:
     return record
 
 
+def _read_again(dataset: Dataset) -> TableRecord:
+    if not is_downloaded(dataset):
+        dataset.record_path.unlink(missing_ok=True)
+        raise FoldwiseError(
+            f"The dataset {dataset.name!r} is not downloaded. Run again, or run `foldwise fetch`."
+        )
+    return make_table(dataset, pins.known_pin(dataset.source) if needs_pin(dataset) else None)
+
+
 def table_record(dataset: Dataset) -> TableRecord:
-    return current_table(dataset, Present()) or make_table(dataset)
+    """The record of the dataset's table, which is read if need be. This never downloads."""
+    return current_table(dataset, Present()) or _read_again(dataset)
+
+
+def download_and_read(dataset: Dataset) -> TableRecord:
+    """The record of the dataset's table. It is for a command's own process, not for a worker."""
+    return current_table(dataset, Present()) or make_table(dataset, download(dataset))
 
 
 def load_table(dataset: Dataset, planned: str | None = None) -> Data:
-    """`planned` is the digest that the table must have."""
+    """The dataset as it was read. `planned` is the digest that the table must have."""
     record = table_record(dataset)
-    if (frame := read_table(dataset.table_path)) is None:  # damaged: it is only a cache
-        record, frame = make_table(dataset), read_table(dataset.table_path)
+    frame = read_table(dataset.table_path)
+    if frame is None:  # it is damaged, and only a cache
+        record = _read_again(dataset)
+        frame = read_table(dataset.table_path)
     if frame is None or planned not in (None, record.digest):
         raise CodeChanged(f"The dataset {dataset.name!r} changed after the run started. Run again.")
     y = frame.pop(frame.columns[-1]) if record.audit.target else None

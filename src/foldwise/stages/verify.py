@@ -1,6 +1,6 @@
 """Refit a stored cell, and say how the result differs."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,6 +9,15 @@ from foldwise.stages.cell import contained
 from foldwise.store.cells import Fit, read_cell
 
 TOLERANCE = 1e-9
+
+
+@dataclass(frozen=True)
+class Refit:
+    """`difference` is None if it came out the same. `unrecorded` are files that the stored cell lacks."""
+
+    difference: str | None
+    fits: list[Fit]
+    unrecorded: list[str]
 
 
 def _difference(stored: list[Fit], refitted: list[Fit]) -> str | None:
@@ -25,12 +34,9 @@ def _difference(stored: list[Fit], refitted: list[Fit]) -> str | None:
     return None
 
 
-def refit_differs(cell: Cell, earlier_refit: list[Fit] | None) -> tuple[str | None, list[Fit], list[str]]:
-    """From the stored cell, or from an `earlier_refit`.
-
-    Also the new fits, and their inputs that were not recorded.
-    """
+def refit(cell: Cell, earlier_refit: list[Fit] | None) -> Refit:
+    """Fit the cell anew, and hold it against an `earlier_refit`, or else against the stored cell."""
     stored = read_cell(cell.path)
     fits, inputs = contained(replace(cell, afresh=True), storing=False)
     unrecorded = [name for name in inputs if name not in stored.stamp.inputs and not name.endswith(".py")]
-    return _difference(earlier_refit or stored.fits, fits), fits, unrecorded
+    return Refit(_difference(earlier_refit or stored.fits, fits), fits, unrecorded)

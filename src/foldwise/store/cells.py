@@ -69,7 +69,7 @@ class Stamp(NamedTuple):
     failed: bool
     checksum: str
     inputs: Inputs
-    observed: bool  # format 1 noted no inputs
+    observed: bool  # whether the file says which inputs there were
 
 
 @dataclass(frozen=True)
@@ -88,14 +88,18 @@ def _as_json(value: Any) -> Any:
     return vars(value) if isinstance(value, Failure | Sweep | Trial) else str(value)
 
 
+def _header_of(fit: Fit) -> dict[str, Any]:
+    """The fields that are not empty, and the layout of the arrays."""
+    header = {name: value for name, value in vars(fit).items() if value or isinstance(value, int | float)}
+    header["arrays"] = [[name, array.dtype.str, array.shape] for name, array in fit.arrays.items()]
+    return header
+
+
 def encode(fits: list[Fit], inputs: Inputs) -> bytes:
-    headers = [
-        {name: value for name, value in vars(fit).items() if value or value == 0.0 and value is not False}
-        | {"arrays": [[name, array.dtype.str, array.shape] for name, array in fit.arrays.items()]}
-        for fit in fits
-    ]
+    headers = [_header_of(fit) for fit in fits]
     lines = f"{json.dumps(inputs, sort_keys=True)}\n{json.dumps(headers, default=_as_json)}\n"
-    body = b"".join([lines.encode(), *(array.tobytes() for fit in fits for array in fit.arrays.values())])
+    arrays = [array.tobytes() for fit in fits for array in fit.arrays.values()]
+    body = b"".join([lines.encode(), *arrays])
     status = b"failed" if any(fit.failure for fit in fits) else b"ok"
     return b"%s %d %s %s\n%s" % (MAGIC, FORMAT_VERSION, status, _checksum(status, body), body)
 
@@ -107,20 +111,6 @@ def write_fits(path: str, fits: list[Fit], inputs: Inputs) -> None:
 _inputs = lru_cache(maxsize=256)(json.loads)  # most cells of a study have the same line
 
 
-def _verified(content: bytes, path: str) -> tuple[Stamp, bytes] | None:
-    """The stamp, and what follows the inputs. None if the content is damaged."""
-    first, _, body = content.partition(b"\n")
-    fields = first[:100].split()
-    if len(fields) < 2 or fields[0] != MAGIC or not fields[1].isdigit():
-        return None
-    if int(fields[1]) > FORMAT_VERSION:
-        raise FoldwiseError(f"{path} was written by a newer foldwise. Upgrade to read it.")
-    if len(fields) != 4 or fields[3] != _checksum(fields[2], body):
-        return None
-    inputs, _, rest = (b"{}", b"", body) if fields[1] == b"1" else body.partition(b"\n")
-    return Stamp(fields[2] == b"failed", fields[3].decode(), _inputs(inputs), fields[1] != b"1"), rest
-
-
 def _content(path: str) -> bytes:
     try:
         with open(path, "rb") as handle:  # noqa: PTH123 - pathlib doubles the cost on 100,000 cells
@@ -129,22 +119,54 @@ def _content(path: str) -> bytes:
         return b""
 
 
+class _Verified(NamedTuple):
+    """A file whose checksum holds. `fits` is the line of their headers, and then their arrays."""
+
+    stamp: Stamp
+    fits: bytes
+
+    def headers_and_arrays(self) -> tuple[list[dict[str, Any]], bytes]:
+        line, _, arrays = self.fits.partition(b"\n")
+        headers = json.loads(line)
+        if isinstance(headers, dict):  # version 1 holds one fit
+            headers = [headers]
+        return headers, arrays
+
+
+def _verified(path: str) -> _Verified | None:
+    """None if the file is missing or damaged."""
+    first_line, _, body = _content(path).partition(b"\n")
+    fields = first_line[:100].split()
+    if len(fields) < 2 or fields[0] != MAGIC or not fields[1].isdigit():
+        return None
+    version = int(fields[1])
+    if version > FORMAT_VERSION:
+        raise FoldwiseError(f"{path} was written by a newer foldwise. Upgrade to read it.")
+    if len(fields) != 4:
+        return None
+    _, _, status, checksum = fields
+    if checksum != _checksum(status, body):
+        return None
+    failed = status == b"failed"
+    if version == 1:  # it has no line of inputs
+        return _Verified(Stamp(failed, checksum.decode(), {}, observed=False), body)
+    inputs, _, fits = body.partition(b"\n")
+    return _Verified(Stamp(failed, checksum.decode(), _inputs(inputs), observed=True), fits)
+
+
 def read_stamp(path: str) -> Stamp | None:
     """None if the file is missing or damaged."""
-    found = _verified(_content(path), path)
-    return found[0] if found else None
-
-
-def _split(rest: bytes) -> tuple[list[dict[str, Any]], bytes]:
-    line, _, payload = rest.partition(b"\n")
-    headers = json.loads(line)
-    return (headers if isinstance(headers, list) else [headers]), payload  # format 1 holds one fit
+    file = _verified(path)
+    return file.stamp if file else None
 
 
 def _header(path: str) -> dict[str, Any]:
-    """Without the arrays, and so without NumPy."""
-    found = _verified(_content(path), path)
-    return _split(found[1])[0][0] if found else {}
+    """The first fit without its arrays, and so without NumPy."""
+    file = _verified(path)
+    if file is None:
+        return {}
+    headers, _ = file.headers_and_arrays()
+    return headers[0]
 
 
 def read_failure(path: str) -> Failure | None:
@@ -165,9 +187,12 @@ def read_stored(path: str) -> Stored | None:
     """None if the file is missing or damaged."""
     import numpy as np
 
-    if not (found := _verified(_content(path), path)):
+    file = _verified(path)
+    if file is None:
         return None
-    (headers, payload), fits, offset = _split(found[1]), [], 0
+    headers, payload = file.headers_and_arrays()
+    fits = []
+    offset = 0
     for header in headers:
         arrays = {}
         for name, dtype, shape in header["arrays"]:
@@ -175,10 +200,12 @@ def read_stored(path: str) -> Stored | None:
             offset += arrays[name].nbytes
         header["arrays"] = arrays
         header["trials"] = [Trial(**trial) for trial in header.get("trials", [])]
-        for name, kind in (("failure", Failure), ("candidates", Sweep)):
-            header[name] = kind(**header[name]) if name in header else None
+        if "failure" in header:
+            header["failure"] = Failure(**header["failure"])
+        if "candidates" in header:
+            header["candidates"] = Sweep(**header["candidates"])
         fits.append(Fit(**header))
-    return Stored(found[0], fits)
+    return Stored(file.stamp, fits)
 
 
 def read_cell(path: str) -> Stored:
@@ -192,10 +219,16 @@ def earlier_versions(path: str) -> list[str]:
     return [str(other) for other in Path(path).parent.glob(f"{Path(path).stem}.*.cell")]
 
 
+def aside_path(path: str, inputs: Inputs) -> Path:
+    """Where the version of a cell with these inputs is kept while another is in its place."""
+    return Path(path).with_suffix(f".{digest(inputs)}.cell")
+
+
 def set_aside(path: str, coming: Inputs | None = None) -> None:
     """Keep a cell that gives way to one with other inputs, so that undoing an edit refits nothing."""
-    if (stamp := read_stamp(path)) and stamp.inputs and stamp.inputs != coming:
-        write_file(Path(path).with_suffix(f".{digest(stamp.inputs)}.cell"), _content(path))
+    stamp = read_stamp(path)
+    if stamp and stamp.inputs and stamp.inputs != coming:
+        write_file(aside_path(path, stamp.inputs), _content(path))
 
 
 def restore(path: str, earlier: str) -> None:

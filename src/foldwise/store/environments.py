@@ -29,13 +29,13 @@ def is_conda_file(environment: str) -> bool:
     return environment.endswith((".yaml", ".yml"))
 
 
-def _conda_prefix(file: str) -> Path:
+def conda_prefix(file: str) -> Path:
     return ENVIRONMENTS.absolute() / digest(read_yaml(Path(file)))
 
 
 def python_of(environment: str) -> Path:
     if is_conda_file(environment):
-        return _conda_prefix(environment) / "bin/python"
+        return conda_prefix(environment) / "bin/python"
     path = Path(environment).expanduser().absolute()  # not resolved: a venv's Python is a link
     return path / "bin/python" if path.is_dir() else path
 
@@ -61,14 +61,14 @@ def _output(words: list[str], environment: str | None) -> str:
 
 
 def is_ready(environment: str) -> bool:
-    return not is_conda_file(environment) or (_conda_prefix(environment) / ".ready").exists()
+    return not is_conda_file(environment) or (conda_prefix(environment) / ".ready").exists()
 
 
 def create(environment: str) -> None:
     """Make the environment of a conda file, unless it is there."""
     if is_ready(environment):
         return
-    prefix = _conda_prefix(environment)
+    prefix = conda_prefix(environment)
     with FileLock(prefix.with_suffix(".lock")):
         if is_ready(environment):
             return
@@ -94,16 +94,21 @@ def input_name(environment: str | None, command: str | None, asking: str | None)
 
 @cache
 def versions(name: str) -> dict[str, str]:
+    """The versions that an `input_name` stands for, by package. What a command prints has no name."""
     environment, asking = json.loads(name.removeprefix(PREFIX))
-    found = {}
+    by_package: dict[str, str] = {}
     if environment and is_conda_file(environment):
-        packages = sorted(_conda_prefix(environment).glob("conda-meta/*.json"))
-        found = dict(path.stem.rsplit("-", 2)[:2] for path in packages)
+        for record in sorted(conda_prefix(environment).glob("conda-meta/*.json")):
+            package, version, _build = record.stem.rsplit("-", 2)
+            by_package[package] = version
+    # A conda environment may hold only R, say.
     if environment and (python_of(environment).exists() or not is_conda_file(environment)):
-        found |= json.loads(_output([str(python_of(environment)), "-I", "-c", _LIST_PACKAGES], environment))
+        by_package |= json.loads(
+            _output([str(python_of(environment)), "-I", "-c", _LIST_PACKAGES], environment)
+        )
     if asking:
-        found[""] = " ".join(_output(shlex.split(asking), environment).split())
-    return found
+        by_package[""] = " ".join(_output(shlex.split(asking), environment).split())
+    return by_package
 
 
 def shown_input(name: str) -> str:

@@ -38,7 +38,7 @@ def _portable(node: Any) -> Any:
 
 @cache
 def source_digest(source: bytes) -> str:
-    """The same whatever the comments, docstrings and formatting."""
+    """A digest of Python source that is the same whatever its comments, docstrings and formatting."""
     return digest(_portable(ast.parse(source)))
 
 
@@ -50,9 +50,13 @@ def large_file_sha256(path: Path) -> str:
     # No program can set the time of a file's last change, so it vouches for a digest taken earlier.
     stamp = [status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns]
     memo = RECORDS / ".digests" / digest(str(path))
-    if not (known := read_json(memo)) or known[0] != stamp:
-        write_json(memo, known := [stamp, file_sha256(path)])
-    return known[1]
+    if known := read_json(memo):
+        known_stamp, sha256 = known
+        if known_stamp == stamp:
+            return sha256
+    sha256 = file_sha256(path)
+    write_json(memo, [stamp, sha256])
+    return sha256
 
 
 def _file_digest(path: Path) -> str:
@@ -85,9 +89,16 @@ class Present:
     """
 
     def __init__(self, programs: Collection[str] = ()) -> None:
-        self._digest = cache(
-            lambda name: None if name.startswith(PREFIX) and name not in programs else input_digest(name)
-        )
+        self._programs = programs
+        self._digests: dict[str, str] = {}
+
+    def _digest(self, name: str) -> str | None:
+        if name.startswith(PREFIX) and name not in self._programs:
+            return None
+        if name not in self._digests:
+            self._digests[name] = input_digest(name)
+        return self._digests[name]
 
     def changed(self, inputs: Inputs) -> list[str]:
+        """The names of the inputs that no longer have these digests."""
         return [name for name, before in inputs.items() if self._digest(name) != before]

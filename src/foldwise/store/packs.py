@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+import stat
 import tempfile
 import zipfile
 import zlib
@@ -40,7 +41,7 @@ def write_pack(path: Path, members: dict[str, Path | str]) -> None:
 
 
 def _refuse_unsafe(archive: zipfile.ZipFile, packed_bytes: int) -> None:
-    """By its directory alone. A member cannot unpack to more than the size that it declares there."""
+    """Judge a zip by its directory alone. A member cannot unpack to more than it declares there."""
     members = archive.infolist()
     limit = min(MAX_BYTES, max(2**26, MAX_PACKING_RATIO * packed_bytes))
     if (
@@ -53,7 +54,8 @@ def _refuse_unsafe(archive: zipfile.ZipFile, packed_bytes: int) -> None:
             "its size"
         )
     for member in members:
-        path, is_link = PurePosixPath(member.filename), (member.external_attr >> 28) == 0o12
+        path = PurePosixPath(member.filename)
+        is_link = stat.S_ISLNK(member.external_attr >> 16)  # the upper half is a Unix mode
         if path.is_absolute() or ".." in path.parts or "\\" in member.filename or is_link:
             raise FoldwiseError(f"its member {member.filename!r} leads outside the folder")
 
@@ -78,8 +80,8 @@ def opened_pack(path: Path) -> Iterator[tuple[Path, list[str]]]:
             with zipfile.ZipFile(path) as archive:
                 _refuse_unsafe(archive, path.stat().st_size)
                 names = _unpack(archive, Path(folder))
-        except FoldwiseError as problem:
-            raise FoldwiseError(f"{path} is refused: {problem}. Nothing was changed.") from None
+        except FoldwiseError as reason:
+            raise FoldwiseError(f"{path} is refused: {reason}. Nothing was changed.") from None
         except (
             zipfile.BadZipFile,
             zlib.error,

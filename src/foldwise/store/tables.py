@@ -28,44 +28,45 @@ class TableRecord:
 
 
 def content_digest(frame: "pd.DataFrame") -> str:
-    """Of the names, kinds and values alone, so that it outlasts file formats and libraries."""
+    """A digest of the names, kinds and values alone, so that it outlasts file formats and libraries."""
     import numpy as np
 
     hashed = hashlib.sha256()
+    levels: str | list[object]
     for name, column in frame.items():
-        if column.dtype.kind in "fi":
-            levels, values = column.dtype.kind, column.to_numpy(f"<{column.dtype.kind}8")
-            values = (
-                np.where(np.isnan(values), np.nan, values) if levels == "f" else values
-            )  # one kind of NaN
+        if column.dtype.kind == "f":
+            levels = "f"
+            numbers = column.to_numpy("<f8")
+            values = np.where(np.isnan(numbers), np.nan, numbers)  # one kind of NaN
+        elif column.dtype.kind == "i":
+            levels = "i"
+            values = column.to_numpy("<i8")
         else:
             codes, labels = column.factorize()  # in order of appearance, as Parquet gives them back
-            levels, values = list(labels), codes.astype("<i8")
+            levels = list(labels)
+            values = codes.astype("<i8")
         hashed.update(ascii([name, levels, len(values)]).encode())
         hashed.update(np.ascontiguousarray(values).data)
     return hashed.hexdigest()[:24]
 
 
 def _write_map(path: Path, frame: "pd.DataFrame") -> None:
-    """Beside the table, with its checksum in its name. NaN stays a number, so that reading copies nothing."""
+    """Write a file to map, named by its checksum. NaN stays a number, so that reading it copies nothing."""
     import pyarrow as pa
     import pyarrow.parquet
 
     # Text is read back, so that categories have the same order either way.
     with pa.parquet.ParquetFile(path) as stored:
         text = stored.read([name for name in frame if frame[name].dtype.kind not in "fi"])
-    table = pa.table(
-        {
-            name: text[name] if name in text.column_names else pa.array(frame[name], from_pandas=False)
-            for name in frame
-        }
-    ).unify_dictionaries()
-    with (
-        replacing(unnamed := path.with_suffix(".new")) as partial,
-        pa.ipc.new_file(partial, table.schema) as file,
-    ):
+    columns = {}
+    for name in frame:
+        columns[name] = text[name] if name in text.column_names else pa.array(frame[name], from_pandas=False)
+    table = pa.table(columns).unify_dictionaries()
+    unnamed = path.with_suffix(".new")
+    with replacing(unnamed) as partial, pa.ipc.new_file(partial, table.schema) as file:
         file.write_table(table)
-    unnamed.replace(path.with_suffix(f".{zlib.crc32(pa.memory_map(str(unnamed)).read_buffer()):08x}.arrow"))
+    checksum = zlib.crc32(pa.memory_map(str(unnamed)).read_buffer())
+    unnamed.replace(path.with_suffix(f".{checksum:08x}.arrow"))
 
 
 def _read_map(path: Path) -> "pd.DataFrame | None":
@@ -74,7 +75,11 @@ def _read_map(path: Path) -> "pd.DataFrame | None":
     for file in path.parent.glob(f"{path.stem}.*.arrow"):
         content = pa.memory_map(str(file)).read_buffer()
         if file.suffixes[0] == f".{zlib.crc32(content):08x}":
-            return pa.ipc.open_file(content).read_all().to_pandas(split_blocks=True)
+            return (
+                pa.ipc.open_file(content, options=pa.ipc.IpcReadOptions(use_threads=False))
+                .read_all()
+                .to_pandas(use_threads=False, split_blocks=True)
+            )
     return None
 
 
@@ -99,7 +104,7 @@ def write_table(path: Path, frame: "pd.DataFrame") -> None:
 
 
 def read_table(path: Path) -> "pd.DataFrame | None":
-    """None if it is gone or damaged."""
+    """The table, or None if it is gone or damaged. It starts no thread, so that a worker can still fork."""
     import pyarrow as pa
     import pyarrow.parquet
 
@@ -107,7 +112,7 @@ def read_table(path: Path) -> "pd.DataFrame | None":
         return mapped
     try:
         with pa.parquet.ParquetFile(path, page_checksum_verification=True) as file:
-            frame = file.read().to_pandas(self_destruct=True)
+            frame = file.read(use_threads=False).to_pandas(use_threads=False, self_destruct=True)
     except (OSError, pa.ArrowInvalid):
         return None
     pa.default_memory_pool().release_unused()

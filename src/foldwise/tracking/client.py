@@ -5,14 +5,14 @@ import re
 import shutil
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import mlflow
 from mlflow import MlflowClient
-from mlflow.entities import Experiment, Metric, Param, Run, ViewType
+from mlflow.entities import Metric, Param, Run, ViewType
 from platformdirs import user_cache_path
 
 from foldwise.config.schema import Tracking
@@ -20,36 +20,45 @@ from foldwise.errors import FoldwiseError, without_secrets
 from foldwise.files import digest, replacing
 from foldwise.tracking.database import follow_moved_folder
 from foldwise.tracking.location import database_file, shown_uri, tracking_uri
+from foldwise.tracking.tags import KIND_TAG
 
 MAX_VALUE = 6000
 MAX_KEY = 250
 
 
+def _migrate_new_database(path: Path) -> None:
+    MlflowClient(f"sqlite:///{path}").search_experiments()
+
+
 def _empty_database() -> Path | None:
-    """Kept in the user's cache, since MLflow's migrations take seconds."""
+    """A database to copy. It is kept in the user's cache, since MLflow's migrations take seconds."""
     path = user_cache_path("foldwise") / f"mlflow-{mlflow.__version__}.db"
-    with suppress(OSError):
+    try:
         if not path.exists():
-            _create(path)
-        return path
-    return None
+            with replacing(path) as partial:
+                _migrate_new_database(partial)
+    except OSError:
+        return None
+    return path
 
 
-def _create(database: Path, like: Path | None = None) -> None:
+def _create(database: Path) -> None:
     """Under another name first: a kill during MLflow's migrations leaves a database that it cannot open."""
-    with replacing(database.resolve()) as partial:
-        if like:
-            shutil.copyfile(like, partial)
+    database = database.resolve()
+    # A copy is like the database of a folder that has moved, which can be mended only in the working folder.
+    empty = _empty_database() if database.parent == Path.cwd() else None
+    with replacing(database) as partial:
+        if empty:
+            shutil.copyfile(empty, partial)
         else:
-            MlflowClient(f"sqlite:///{partial}").search_experiments()
+            _migrate_new_database(partial)
 
 
 @cache
 def connect(tracking: Tracking) -> MlflowClient:
     if database := database_file(tracking):
         if not database.exists():
-            # A copy is like the database of a folder that has moved here.
-            _create(database, _empty_database() if database.resolve().parent == Path.cwd() else None)
+            _create(database)
         follow_moved_folder(database)
     return MlflowClient(tracking_uri(tracking))
 
@@ -69,16 +78,17 @@ def reaching(tracking: Tracking) -> Iterator[None]:
         raise FoldwiseError(f"Tracking to {shown_uri(tracking)} failed: {reason}") from None
 
 
-def experiment(client: MlflowClient, tracking: Tracking, study_name: str) -> Experiment:
+def open_experiment(tracking: Tracking, study_name: str) -> str:
+    """The id of the study's experiment, which is made or restored if need be."""
+    client = connect(tracking)
     name = tracking.experiment_prefix + study_name
-    found = client.get_experiment_by_name(name)
-    if found is None:
+    experiment = client.get_experiment_by_name(name)
+    if experiment is None:
         # Or the UI may take it for a language model's.
-        created = client.create_experiment(name, tags={"mlflow.experimentKind": "custom_model_development"})
-        return client.get_experiment(created)
-    if found.lifecycle_stage != "active":
-        client.restore_experiment(found.experiment_id)
-    return found
+        return client.create_experiment(name, tags={"mlflow.experimentKind": "custom_model_development"})
+    if experiment.lifecycle_stage != "active":
+        client.restore_experiment(experiment.experiment_id)
+    return experiment.experiment_id
 
 
 def save_view(
@@ -87,7 +97,7 @@ def save_view(
     """A saved view of the runs of one kind. MLflow's own shows no metric."""
     state = {
         "selectedColumns": columns,
-        "searchFilter": f"tags.`foldwise.kind` = '{kind}'",
+        "searchFilter": f"tags.`{KIND_TAG}` = '{kind}'",
         "orderByKey": order,
         "orderByAsc": True,
     }
@@ -108,10 +118,13 @@ def safe_key(name: str) -> str:
     """MLflow keys allow few symbols. A key that had to change more than its brackets is marked."""
     dotted = re.sub(r"\[(.*)\]$", r".\1", name)
     safe = re.sub(r"[^\w.\- ]|\.(?=\.)|^\.", "_", dotted)
-    return safe if safe == dotted and len(safe) <= MAX_KEY else f"{safe[: MAX_KEY - 7]}_{digest(name)[:6]}"
+    if safe == dotted and len(safe) <= MAX_KEY:
+        return safe
+    mark = f"_{digest(name)[:6]}"
+    return safe[: MAX_KEY - len(mark)] + mark
 
 
-def shortened(value: Any) -> str:
+def shortened(value: object) -> str:
     text = str(value)
     return text if len(text) <= MAX_VALUE else f"{text[: MAX_VALUE - 40]}... (whole in parameters.json)"
 

@@ -26,15 +26,17 @@ def stages_of_runs(database: Path) -> dict[str, str] | None:
 
 
 def follow_moved_folder(database: Path) -> None:
-    """MLflow stores where artifacts are as absolute paths."""
+    """Point the database at this folder's artifacts. MLflow stores where they are as absolute paths."""
     here = Path(ARTIFACTS).resolve()
     with closing(sqlite3.connect(database)) as connection, connection:
-        found = connection.execute(
+        default = connection.execute(
             "SELECT artifact_location FROM experiments WHERE experiment_id = 0"
         ).fetchone()
-        before = Path(found[0]).parent if found else here
-        if before != here and before.name == ARTIFACTS and database.resolve().parent == here.parent:
-            for table, column in _STORED_PATHS.items():
-                moved = f"? || substr({column}, length(?) + 1)"
-                query = f"UPDATE {table} SET {column} = {moved} WHERE instr({column}, ?) = 1"
-                connection.execute(query, (f"{here}/", f"{before}/", f"{before}/"))
+        before = Path(default[0]).parent if default else here
+        is_ours = before.name == ARTIFACTS and database.resolve().parent == here.parent
+        if before == here or not is_ours:
+            return
+        for table, column in _STORED_PATHS.items():
+            moved = f":here || substr({column}, length(:before) + 1)"
+            query = f"UPDATE {table} SET {column} = {moved} WHERE instr({column}, :before) = 1"
+            connection.execute(query, {"here": f"{here}/", "before": f"{before}/"})

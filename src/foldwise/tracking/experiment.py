@@ -1,82 +1,96 @@
 """The runs that an experiment holds, by their keys."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
 
-from mlflow import MlflowClient
 from mlflow.entities import Run, RunInfo, RunTag
 
 from foldwise.config.schema import Tracking
-from foldwise.tracking.client import all_runs, connect, experiment, safe_tags
-from foldwise.tracking.contents import CODE_TAG
+from foldwise.tracking.client import all_runs, connect, open_experiment, safe_tags
 from foldwise.tracking.location import database_file
+from foldwise.tracking.tags import CODE_TAG, KEY_TAG, KIND_TAG, PACKAGE_TAG, PARENT_TAG
 
-KEY_TAG, KIND_TAG, PARENT_TAG = "foldwise.key", "foldwise.kind", "mlflow.parentRunId"
+
+def _is_active(run: Run) -> bool:
+    return run.info.lifecycle_stage == "active"
+
+
+def _may_adopt(run: Run, tags: dict[str, str]) -> bool:
+    """Whether another version of foldwise logged the run, for the same estimator code if it says which."""
+    own = run.data.tags
+    return own.get(PACKAGE_TAG) != tags[PACKAGE_TAG] and own.get(CODE_TAG) in (None, tags[CODE_TAG])
 
 
 class Experiment:
-    """It sees only runs of the given `kinds`, and only those that foldwise made."""
+    """A study's experiment. It sees only the runs that foldwise made, of the given `kinds`."""
 
-    def __init__(self, tracking: Tracking, study_name: str, kinds: tuple[str, ...]) -> None:
-        self.client: MlflowClient = connect(tracking)
-        self.id = experiment(self.client, tracking, study_name).experiment_id
-        self.local = database_file(tracking) is not None
-        self.runs = [
-            run for kind in kinds for run in all_runs(self.client, self.id, f"tags.`{KIND_TAG}` = '{kind}'")
-        ]
-        self._by_key: dict[str | None, list[Run]] = defaultdict(list)
+    def __init__(self, tracking: Tracking, study_name: str, kinds: Collection[str]) -> None:
+        self.client = connect(tracking)
+        self.id = open_experiment(tracking, study_name)
+        self._is_local = database_file(tracking) is not None
+        self._runs: list[Run] = []
+        for kind in kinds:
+            self._runs += all_runs(self.client, self.id, f"tags.`{KIND_TAG}` = '{kind}'")
+        self._by_key: dict[str | None, Run] = {}
+        self._by_name: dict[str, list[Run]] = defaultdict(list)
         self._children: dict[str, list[Run]] = defaultdict(list)
-        self._earlier: dict[str, list[Run]] = defaultdict(list)
-        for run in self.runs:
-            tags = run.data.tags
-            if PARENT_TAG in tags:
-                self._children[tags[PARENT_TAG]].append(run)
+        for run in self._runs:
+            if parent := run.data.tags.get(PARENT_TAG):
+                self._children[parent].append(run)
             elif self._is_whole(run):
-                self._by_key[tags.get(KEY_TAG)].append(run)
-                self._earlier[run.info.run_name] += [] if CODE_TAG in tags else [run]
-        self._current: set[str] = set()
+                self._by_key.setdefault(run.data.tags.get(KEY_TAG), run)
+                self._by_name[run.info.run_name].append(run)
+        self._kept: set[str] = set()
 
     def _is_whole(self, run: Run) -> bool:
-        files = run.info.artifact_uri
-        has_files = not self.local or not files.startswith("/") or Path(files).exists()
-        return run.info.status in ("FINISHED", "FAILED") and has_files
+        artifacts = run.info.artifact_uri
+        if self._is_local and artifacts.startswith("/") and not Path(artifacts).exists():
+            return False
+        return run.info.status in ("FINISHED", "FAILED")
 
     def has_children(self, run: Run) -> bool:
         return bool(self._children[run.info.run_id])
 
     def _keep(self, kept: Run) -> RunInfo:
         for run in (kept, *self._children[kept.info.run_id]):
-            self._current.add(run.info.run_id)
-            if run.info.lifecycle_stage != "active":
+            if not _is_active(run) and run.info.run_id not in self._kept:
                 self.client.restore_run(run.info.run_id)
+            self._kept.add(run.info.run_id)
         return kept.info
 
     def ensure(self, key: str, kind: str, log: Callable[[dict[str, str]], RunInfo]) -> RunInfo:
-        """The run for `key`: the one that is there, restored if need be, or else a new one."""
-        return self._keep(self._by_key[key][0]) if self._by_key[key] else log({KEY_TAG: key, KIND_TAG: kind})
+        """The run with this key: the one that is there, restored if need be, or else a new one.
+
+        `log` makes the new one, with the tags that it is given.
+        """
+        if key in self._by_key:
+            return self._keep(self._by_key[key])
+        return log({KEY_TAG: key, KIND_TAG: kind})
 
     def adopt(
         self,
         key: str,
         name: str,
-        matches: Callable[[Run], bool],
-        upgrade: Callable[[RunInfo], None],
         tags: dict[str, str],
+        shows_the_same: Callable[[Run], bool],
+        renew_artifacts: Callable[[RunInfo], None],
     ) -> None:
-        """Give `key` to a run of cell format 1 that shows the same results."""
-        candidates = sorted(filter(matches, self._earlier[name]), key=lambda run: run.info.lifecycle_stage)
-        if candidates and not self._by_key[key]:
-            run = candidates[0]
-            upgrade(self._keep(run))
-            new_tags = safe_tags(
-                {name: value for name, value in tags.items() if name not in run.data.tags} | {KEY_TAG: key}
-            )
-            self.client.log_batch(run.info.run_id, tags=[RunTag(*pair) for pair in new_tags.items()])
-            self._by_key[key].append(run)
+        """Give the key to a run of another version of foldwise that shows the same, to keep it in use."""
+        if key in self._by_key:
+            return
+        candidates = [run for run in self._by_name[name] if _may_adopt(run, tags) and shows_the_same(run)]
+        if not candidates:
+            return
+        run = max(candidates, key=_is_active)
+        renew_artifacts(self._keep(run))
+        new_tags = {tag: value for tag, value in tags.items() if tag not in run.data.tags}
+        new_tags |= {KEY_TAG: key, PACKAGE_TAG: tags[PACKAGE_TAG]}
+        self.client.log_batch(run.info.run_id, tags=[RunTag(*pair) for pair in safe_tags(new_tags).items()])
+        self._by_key[key] = run
 
     def retire_the_rest(self) -> None:
-        """MLflow's delete only hides a run: it stays under the Deleted filter."""
-        for run in self.runs:
-            if run.info.run_id not in self._current and run.info.lifecycle_stage == "active":
+        """Delete the runs that were not asked for. MLflow only hides them, under its Deleted filter."""
+        for run in self._runs:
+            if _is_active(run) and run.info.run_id not in self._kept:
                 self.client.delete_run(run.info.run_id)

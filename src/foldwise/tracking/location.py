@@ -21,4 +21,7 @@ def shown_uri(tracking: Tracking) -> str:
 
 def database_file(tracking: Tracking) -> Path | None:
     uri = tracking_uri(tracking)
-    return Path(uri.removeprefix("sqlite:///").partition("?")[0]) if uri.startswith("sqlite:///") else None
+    if not uri.startswith("sqlite:///"):
+        return None
+    path, _, _options = uri.removeprefix("sqlite:///").partition("?")
+    return Path(path)

@@ -20,9 +20,9 @@ from foldwise.fitting.local_code import observer
 from foldwise.plan.cells import Evaluation
 from foldwise.plan.code import Code, code_behind, distributions
 from foldwise.stages.refit import Refitted
-from foldwise.tracking.client import connect, experiment, log, reaching, safe_tags
-from foldwise.tracking.contents import source_tags
+from foldwise.tracking.client import connect, log, reaching, safe_tags
 from foldwise.tracking.location import tracking_uri
+from foldwise.tracking.tags import KIND_TAG, source_tags
 
 _TRY = (
     "import mlflow, pandas; "
@@ -33,8 +33,12 @@ _TRY = (
 def _code_paths(code: Code) -> list[str]:
     """The user's own modules travel with the model. So does foldwise, which pip may not be able to find."""
     tops = {name.partition(".")[0] for name in (*code.modules, *observer().loaded)} | {"foldwise"}
-    specs = [spec for top in sorted(tops) if (spec := find_spec(top))]
-    return [next(iter(spec.submodule_search_locations or [str(spec.origin)])) for spec in specs]
+    paths = []
+    for top in sorted(tops):
+        if spec := find_spec(top):
+            folders = list(spec.submodule_search_locations or [])
+            paths.append(folders[0] if folders else str(spec.origin))
+    return paths
 
 
 def _requirements(code: Code, problem: str) -> list[str]:
@@ -43,9 +47,12 @@ def _requirements(code: Code, problem: str) -> list[str]:
     )
     predicting = ours.libraries.keys() - {"matplotlib", "seaborn"}  # those only draw a problem's figures
     tops = {*code.libraries, *predicting, "cloudpickle"}
-    return sorted(
-        {f"{found.name}=={found.version.partition('+')[0]}" for top in tops for found in distributions(top)}
-    )
+    pins = set()
+    for top in tops:
+        for installed in distributions(top):
+            public_version = installed.version.partition("+")[0]
+            pins.add(f"{installed.name}=={public_version}")
+    return sorted(pins)
 
 
 def _signature(refitted: Refitted) -> ModelSignature:
@@ -67,11 +74,6 @@ def _try_elsewhere(refitted: Refitted, options: dict[str, Any]) -> None:
         raise FoldwiseError(f"in a new process, {done.stderr.strip().splitlines()[-1]}")
 
 
-def open_experiment(study_name: str, tracking: Tracking) -> str:
-    with reaching(tracking):
-        return experiment(connect(tracking), tracking, study_name).experiment_id
-
-
 def log_model(
     refitted: Refitted, evaluation: Evaluation, experiment_id: str, tags: dict[str, str], tracking: Tracking
 ) -> str:
@@ -89,9 +91,9 @@ def log_model(
         raise FoldwiseError(
             f"The model of {evaluation.label} does not work once saved, so it was not logged: {error}"
         ) from None
-    names = dict(zip(("dataset", "preprocessing", "method"), evaluation.names, strict=True))
+    names = evaluation.names._asdict()
     tags = safe_tags(
-        {"foldwise.kind": "model", **tags, **source_tags(pipeline.steps[-1]["class"], pipeline.code.identity)}
+        {KIND_TAG: "model", **tags, **source_tags(pipeline.steps[-1]["class"], pipeline.code.identity)}
     )
     with reaching(tracking):
         mlflow.set_tracking_uri(tracking_uri(tracking))

@@ -5,45 +5,76 @@ from pathlib import Path
 
 from foldwise.config.schema import Tracking
 from foldwise.files import digest
-from foldwise.plan.code import own_code_digest
-from foldwise.plan.state import Scored, record_path, report_state
+from foldwise.migration import format1
 from foldwise.records import load
 from foldwise.tracking.database import stages_of_runs
 from foldwise.tracking.location import database_file, shown_uri, tracking_uri
 
-RUNS, REPORT_RUN = "runs.json", "report_run.json"
+TRACKING_REQUEST = "mlflow.json"
+RUNS = "runs.json"
+REPORT_RUN = "report_run.json"
+RETIRED = "retired.json"
+
+
+@dataclass(frozen=True)
+class TrackingRequest:
+    """Snakemake syncs a study when this file changes. `round` rises when the store may lack a run."""
+
+    store: str
+    removed: bool
+    round: int
 
 
 @dataclass(frozen=True)
 class Synced:
-    """`runs` are ids; a report's own is the first. `artifacts` is where that run has its files."""
+    """`runs` are ids; a report's own is the first. `artifacts` is where the first has its files."""
 
     study: str
-    state: str = ""
+    round: int = 0  # of the request, so that this file changes with it
     experiment: str = ""
     runs: list[str] = field(default_factory=list)
     artifacts: str = ""
     fault: str | None = None
 
 
-def tracking_state(record: str, tracking: Tracking, scored: Scored) -> str:
-    source = report_state(scored) if record == REPORT_RUN else [scored.state, scored.content]
-    return digest(
-        [tracking.model_dump(), tracking_uri(tracking), source, str(Path.cwd()), own_code_digest("tracking")]
-    )
+def store_digest(tracking: Tracking) -> str:
+    """A digest of where and how runs are logged. The address itself may hold a password."""
+    return digest([tracking.model_dump(), tracking_uri(tracking), str(Path.cwd())])
 
 
-def is_synced(study: str, record: str, tracking: Tracking, scored: Scored) -> bool:
-    """Only a local database can be asked cheaply. A server is synced on every run."""
-    synced, database = load(Synced, record_path(study, record)), database_file(tracking)
-    if not (synced and database and synced.state == tracking_state(record, tracking, scored)):
-        return False
-    stages = stages_of_runs(database) or {}
-    return all(stages.get(run) == "active" for run in synced.runs) and Path(synced.artifacts).exists()
+def active_runs(tracking: Tracking) -> set[str]:
+    """The runs that the store is known to show. A server cannot be asked cheaply, so it is always synced."""
+    database = database_file(tracking)
+    stages = stages_of_runs(database) if database else None
+    return {run for run, stage in (stages or {}).items() if stage == "active"}
 
 
-def closing_line(studies: list[str], tracking: Tracking) -> str:
-    records = (load(Synced, record_path(study, REPORT_RUN)) for study in studies)
-    if fault := next((record.fault for record in records if record and record.fault), None):
-        return f"{fault}\nThe results are safe, and the next run catches up."
+def is_intact(record_folder: Path, active: set[str]) -> bool:
+    """Whether the last sync of a study was whole, and the store still has all of it."""
+    for name in (RUNS, REPORT_RUN):
+        synced = load(Synced, record_folder / name)
+        if synced is None or synced.fault:
+            return False
+        if not active.issuperset(synced.runs) or not Path(synced.artifacts).exists():
+            return False
+    return True
+
+
+def logged(record_folder: Path) -> list[Synced]:
+    """The records of a study that name runs."""
+    paths = [record_folder / RUNS, record_folder / REPORT_RUN, format1.tracking_record(record_folder)]
+    records = [load(Synced, path) for path in paths]
+    return [synced for synced in records if synced and synced.runs]
+
+
+def is_retired(record_folder: Path) -> bool:
+    retired = load(Synced, record_folder / RETIRED)
+    return retired is not None and retired.fault is None
+
+
+def closing_line(record_folders: list[Path], tracking: Tracking) -> str:
+    for folder in record_folders:
+        synced = load(Synced, folder / REPORT_RUN)
+        if synced and synced.fault:
+            return f"{synced.fault}\nThe results are safe, and the next run catches up."
     return f"MLflow runs are in {shown_uri(tracking)}. Browse them with `foldwise ui`."

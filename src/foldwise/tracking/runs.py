@@ -6,20 +6,26 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 from mlflow import MlflowClient
 from mlflow.entities import Dataset, DatasetInput, InputTag, RunInfo
 
+from foldwise.config.schema import TIMES
+from foldwise.migration import format1
 from foldwise.plain_text import csv_text
-from foldwise.problems import problem_named
+from foldwise.plan.cells import Names
+from foldwise.stages.outcomes import Outcome
 from foldwise.stages.predictions import prediction_table
 from foldwise.tracking.client import log, safe_tags
-from foldwise.tracking.contents import Contents, dataset_description
+from foldwise.tracking.contents import Contents, dataset_profile, dataset_schema
+from foldwise.tracking.tags import KIND_TAG, PARENT_TAG
 
+FOLD_PREFIX = "fold."
 PREVIEW_ROWS = 500
+MAX_DATASET_NAME = 500
 
 
 @contextmanager
@@ -34,113 +40,130 @@ def artifact_folder(client: MlflowClient, run: RunInfo) -> Iterator[Path]:
         client.log_artifacts(run.run_id, folder)
 
 
-def log_artifacts(client: MlflowClient, run: RunInfo, contents: Contents) -> None:
-    evaluation, folds = contents.evaluation, contents.folds
+def _trial_table(folds: list[Outcome]) -> pd.DataFrame:
+    rows = []
+    for outcome in folds:
+        for number, trial in enumerate(outcome.fit.trials):
+            row = {
+                "repeat": outcome.fold.repeat,
+                "fold": outcome.fold.fold,
+                "trial": number,
+                "score": trial.score,
+                "fit_time": trial.fit_time,
+                "error": trial.error,
+                "test_score": trial.test_score,
+                "ensemble_weight": trial.weight,
+            }
+            rows.append(row | {f"param_{name}": value for name, value in trial.values.items()})
+    return pd.DataFrame(rows)
+
+
+def _failure_text(folds: list[Outcome]) -> str:
+    parts = []
+    for outcome in folds:
+        if failure := outcome.fit.failure:
+            where = f"repeat {outcome.fold.repeat}, fold {outcome.fold.fold}"
+            parts.append(f"{where}: {failure.message}\n{failure.traceback}")
+    return "\n".join(parts)
+
+
+def log_artifacts(client: MlflowClient, contents: Contents, run: RunInfo) -> None:
+    evaluation = contents.evaluation
     predictions = prediction_table(
-        problem_named(evaluation.resampling.dataset.problem), evaluation.names, {}, folds
+        evaluation.resampling.dataset.problem, evaluation.names, {}, contents.folds
     )
-    failures = [(outcome.fold, outcome.fit.failure) for outcome in folds if outcome.fit.failure]
-    trials = [
-        {
-            "repeat": o.fold.repeat,
-            "fold": o.fold.fold,
-            "trial": i,
-            **{k: v for k, v in vars(t).items() if k != "values"},
-        }
-        | {f"param_{name}": value for name, value in t.values.items()}
-        for o in folds
-        for i, t in enumerate(o.fit.trials)
-    ]
+    preview = predictions.head(PREVIEW_ROWS).drop(columns=list(Names._fields))  # the UI cannot show Parquet
+    trials = _trial_table(contents.folds)
+    failures = _failure_text(contents.folds)
     with artifact_folder(client, run) as folder:
         (folder / "parameters.json").write_text(json.dumps(contents.parameters, indent=1))
         predictions.to_parquet(folder / "predictions.parquet")
-        preview = predictions.head(PREVIEW_ROWS).iloc[:, 3:]  # the UI cannot show Parquet
         (folder / "predictions_preview.csv").write_text(csv_text(preview), encoding="utf-8")
-        if trials:
-            table = pd.DataFrame(trials).rename(columns={"weight": "ensemble_weight"})
-            (folder / "trials.csv").write_text(csv_text(table), encoding="utf-8")
+        if len(trials):
+            (folder / "trials.csv").write_text(csv_text(trials), encoding="utf-8")
         if failures:
-            told = [
-                f"repeat {fold.repeat}, fold {fold.fold}: {f.message}\n{f.traceback}" for fold, f in failures
-            ]
-            (folder / "failures.txt").write_text("\n".join(told), encoding="utf-8")
+            (folder / "failures.txt").write_text(failures, encoding="utf-8")
 
 
-def _span(values: list[dict[str, float]]) -> tuple[int, int]:
-    """A start and an end that make the run's duration that of its cells."""
+def _span(by_fold: list[dict[str, float]]) -> tuple[int, int]:
+    """A start and an end, in milliseconds, that make the run's duration that of its cells."""
+    seconds = sum(values.get(name, 0) for values in by_fold for name in TIMES)
     now = int(time.time() * 1000)
-    return now - round(1000 * sum(v.get("fit_time", 0) + v.get("predict_time", 0) for v in values)), now
+    return now - round(1000 * seconds), now
+
+
+def _at_step(values: dict[str, float], step: int = 0, prefix: str = "") -> list[tuple[str, float, int]]:
+    return [(prefix + name, value, step) for name, value in values.items()]
 
 
 def _log_folds(client: MlflowClient, parent: RunInfo, contents: Contents, tags: dict[str, str]) -> None:
+    child_tags = tags | {KIND_TAG: "cell", PARENT_TAG: parent.run_id}
     for outcome, values in zip(contents.folds, contents.by_fold, strict=True):
         repeat, fold, _ = outcome.fold
         start, end = _span([values])
-        own_tags = {**tags, "foldwise.kind": "cell", "mlflow.parentRunId": parent.run_id}
         name = f"{contents.evaluation.label} / repeat {repeat} fold {fold}"
-        child = client.create_run(parent.experiment_id, start, own_tags, name).info.run_id
-        own = (
-            contents.names
-            | {"repeat": repeat, "fold": fold}
-            | {f"tuned.{k}": v for k, v in outcome.fit.tuned.items()}
-        )
-        log(client, child, own, [(key, value, 0) for key, value in values.items()])
+        child = client.create_run(parent.experiment_id, start, child_tags, name).info.run_id
+        tuned = {f"tuned.{parameter}": value for parameter, value in outcome.fit.tuned.items()}
+        log(client, child, {**contents.names, "repeat": repeat, "fold": fold, **tuned}, _at_step(values))
         client.set_terminated(child, "FINISHED" if outcome.predictions else "FAILED", end)
+
+
+def _log_dataset(client: MlflowClient, run: RunInfo, contents: Contents) -> None:
+    dataset = contents.evaluation.resampling.dataset
+    used = Dataset(
+        name=dataset.name[:MAX_DATASET_NAME],
+        digest=contents.evaluation.table,
+        source_type="local",
+        source=json.dumps({"uri": dataset.source.path or dataset.source.file_name}),
+        schema=dataset_schema(contents.facts.audit),
+        profile=dataset_profile(contents.facts.audit),
+    )
+    client.log_inputs(run.run_id, [DatasetInput(used, [InputTag("mlflow.data.context", "cross-validation")])])
 
 
 def log_pipeline(
     client: MlflowClient, experiment_id: str, contents: Contents, fold_runs: bool, tags: dict[str, str]
 ) -> RunInfo:
-    evaluation, (start, end) = contents.evaluation, _span(contents.by_fold)
-    dataset = evaluation.resampling.dataset
-    error = {"error": contents.errors[0]} if contents.errors else {}
-    run = client.create_run(
-        experiment_id, start, safe_tags(tags | contents.names | contents.tags | error), evaluation.label
-    ).info
-    steps = [
-        (f"fold.{name}", value, step)
-        for step, values in enumerate(contents.by_fold)
-        for name, value in values.items()
-    ]
-    log(
-        client,
-        run.run_id,
-        contents.parameters,
-        [*((name, mean, 0) for name, mean in contents.means.items()), *steps],
-    )
-    source = json.dumps({"uri": dataset.source.path or dataset.source.file_name})
-    used = Dataset(
-        dataset.name[:500], evaluation.table, "local", source, **dataset_description(contents.facts)
-    )
-    client.log_inputs(run.run_id, [DatasetInput(used, [InputTag("mlflow.data.context", "cross-validation")])])
-    log_artifacts(client, run, contents)
+    """Make the run of one pipeline on one dataset. With `fold_runs`, it gets a child for each fold."""
+    all_tags = tags | contents.names | contents.tags
+    if contents.errors:
+        all_tags["error"] = contents.errors[0]
+    start, end = _span(contents.by_fold)
+    run = client.create_run(experiment_id, start, safe_tags(all_tags), contents.evaluation.label).info
+    metrics = _at_step(contents.means)
+    for step, values in enumerate(contents.by_fold):
+        metrics += _at_step(values, step, FOLD_PREFIX)
+    log(client, run.run_id, contents.parameters, metrics)
+    _log_dataset(client, run, contents)
+    log_artifacts(client, contents, run)
     if fold_runs:
         _log_folds(client, run, contents, tags)
     client.set_terminated(run.run_id, "FAILED" if contents.errors else "FINISHED", end)
     return run
 
 
-def log_plain(
-    client: MlflowClient,
-    experiment_id: str,
-    name: str,
-    parameters: dict[str, Any],
-    metrics: dict[str, float],
-    files: dict[str, Path],
-    source: dict[str, str],
-    tags: dict[str, str],
-) -> RunInfo:
-    run = client.create_run(experiment_id, run_name=name, tags=safe_tags(source | tags)).info
-    log(client, run.run_id, parameters, [(key, value, 0) for key, value in metrics.items()])
-    copy_files(client, run, files)
+@dataclass(frozen=True)
+class PlainRun:
+    """A run that is of no cells. `files` are by their names among its artifacts."""
+
+    name: str
+    parameters: dict[str, str]
+    metrics: dict[str, float]
+    tags: dict[str, str]
+    files: dict[str, Path] = field(default_factory=dict)
+
+
+def log_plain(client: MlflowClient, experiment_id: str, plain: PlainRun, tags: dict[str, str]) -> RunInfo:
+    run = client.create_run(experiment_id, run_name=plain.name, tags=safe_tags(plain.tags | tags)).info
+    log(client, run.run_id, plain.parameters, _at_step(plain.metrics))
+    copy_files(client, plain.files, run)
     client.set_terminated(run.run_id)
     return run
 
 
-def copy_files(client: MlflowClient, run: RunInfo, files: dict[str, Path]) -> None:
-    """`files` are by their name among the run's artifacts."""
+def copy_files(client: MlflowClient, files: dict[str, Path], run: RunInfo) -> None:
     with artifact_folder(client, run) as folder:
-        (folder / ".contents.json").unlink(missing_ok=True)  # runs of cell format 1 have it
+        (folder / format1.STRAY_ARTIFACT).unlink(missing_ok=True)
         for name, path in files.items():
             (folder / name).parent.mkdir(exist_ok=True)
             shutil.copyfile(path, folder / name)

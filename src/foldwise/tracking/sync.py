@@ -1,32 +1,37 @@
-"""Rules `track` and `track_report`: bring a study's experiment in line with its results.
+"""Rules `track`, `track_report` and `untrack`: bring a study's experiment in line with its results.
 
 One process does this.
 """
 
 import math
-from collections.abc import Callable
+import tempfile
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 
-import pandas as pd
-from mlflow.entities import Run, RunInfo
+from mlflow import MlflowClient
+from mlflow.entities import Run, RunInfo, ViewType
 
 from foldwise.config.schema import Tracking
 from foldwise.errors import FoldwiseError
 from foldwise.files import digest
-from foldwise.plain_text import from_spreadsheet_text, markdown
-from foldwise.plan.state import REPORTED, SCORED, Reported, Scored, record_path
+from foldwise.plain_text import markdown
+from foldwise.plan.model import Study
+from foldwise.plan.state import ABOUT, Reported
 from foldwise.progress import with_progress
-from foldwise.records import load, save
-from foldwise.stages.results import About, stored_about, stored_results
-from foldwise.tracking.client import connect, reaching, safe_key, safe_tags, save_view
-from foldwise.tracking.contents import Contents, all_contents, source_tags
+from foldwise.records import required, save
+from foldwise.stages.exports import CSV_FILES
+from foldwise.stages.results import About, Results, read_results
+from foldwise.tracking.client import all_runs, connect, reaching, safe_key, safe_tags, save_view
+from foldwise.tracking.contents import Contents, all_contents
 from foldwise.tracking.experiment import Experiment
 from foldwise.tracking.location import OVERALL_VIEW, SCORES_VIEW
-from foldwise.tracking.records import REPORT_RUN, RUNS, Synced, tracking_state
-from foldwise.tracking.runs import copy_files, log_artifacts, log_pipeline, log_plain
+from foldwise.tracking.records import Synced, TrackingRequest, logged
+from foldwise.tracking.runs import FOLD_PREFIX, PlainRun, copy_files, log_artifacts, log_pipeline, log_plain
+from foldwise.tracking.tags import CODE_TAG, NOTE_TAG, PARENT_TAG, source_tags
 
-_OVERALL = {"mean": "mean", "mean_rank": "rank", "elo": "elo"}
+MOST_NOTE_CHARACTERS = 4500
+REMOVED_NOTE = "No config names this study any more. Its runs are under the Deleted filter."
 
 
 def warm_up(tracking: Tracking) -> None:
@@ -34,127 +39,169 @@ def warm_up(tracking: Tracking) -> None:
         connect(tracking)
 
 
-def _shows(run: Run, parameters: dict[str, object], metrics: dict[str, float]) -> bool:
-    """Times are among the metrics, so a run that agrees in all of them is of the same cells."""
-    ours, said = {safe_key(name): value for name, value in metrics.items()}, safe_tags(parameters)
-    theirs = {name: value for name, value in run.data.metrics.items() if not name.startswith("fold.")}
-    same = theirs.keys() == ours.keys() and all(
-        math.isclose(theirs[name], ours[name], rel_tol=1e-9) for name in ours
+def _shows(run: Run, parameters: Mapping[str, object], metrics: dict[str, float]) -> bool:
+    """Whether the run has these metrics, and no parameter that disagrees."""
+    wanted = {safe_key(name): value for name, value in metrics.items()}
+    shown = {name: value for name, value in run.data.metrics.items() if not name.startswith(FOLD_PREFIX)}
+    if shown.keys() != wanted.keys():
+        return False
+    if not all(math.isclose(shown[name], wanted[name], rel_tol=1e-9) for name in wanted):
+        return False
+    ours = safe_tags(dict(parameters))
+    # `cv` is a description, and its wording differs between versions.
+    return all(ours.get(name) == value for name, value in run.data.params.items() if name != "cv")
+
+
+def _pipeline_run(experiment: Experiment, contents: Contents, fold_runs: bool) -> RunInfo:
+    client = experiment.client
+    key = digest([contents.key, fold_runs])
+
+    def shows_the_same(run: Run) -> bool:
+        """Times are among the metrics, so a run that agrees in all of them is of the same cells."""
+        return experiment.has_children(run) == fold_runs and _shows(run, contents.parameters, contents.means)
+
+    label = contents.evaluation.label
+    experiment.adopt(key, label, contents.tags, shows_the_same, partial(log_artifacts, client, contents))
+    return experiment.ensure(
+        key, "pipeline", partial(log_pipeline, client, experiment.id, contents, fold_runs)
     )
-    return same and all(said.get(name) == value for name, value in run.data.params.items() if name != "cv")
 
 
-def _pipeline_run(known: Experiment, contents: Contents, fold_runs: bool) -> RunInfo:
-    key, client = digest([contents.key, fold_runs]), known.client
-
-    def matches(run: Run) -> bool:
-        return known.has_children(run) == fold_runs and _shows(run, contents.parameters, contents.means)
-
-    known.adopt(
-        key,
-        contents.evaluation.label,
-        matches,
-        lambda run: log_artifacts(client, run, contents),
-        contents.tags,
-    )
-    return known.ensure(key, "pipeline", partial(log_pipeline, client, known.id, contents, fold_runs))
-
-
-def _runs(name: str, tracking: Tracking) -> tuple[Experiment, list[RunInfo]]:
-    results, known = stored_results(name), Experiment(tracking, name, ("pipeline", "cell"))
-    each = with_progress(all_contents(results), "runs", len(results.about.plan.evaluations))
-    runs = [_pipeline_run(known, contents, tracking.fold_runs) for contents in each]
-    study = results.about.plan.study
-    columns = [f"params.`{name}`" for name in ("method", "preprocessing", "dataset", *study.axes)]
-    columns += [f"metrics.`{safe_key(name)}`" for name in dict.fromkeys([*study.metrics, "fit_time"])]
-    save_view(known.client, known.id, SCORES_VIEW, "pipeline", columns, "tags.`mlflow.runName`")
-    return known, runs
-
-
-def _overall_runs(known: Experiment, about: About, tags: dict[str, str]) -> list[RunInfo]:
-    """Their names and keys differ from those of other runs, so that no search for those finds them."""
-    study, runs = about.plan.study, []
-    names = dict.fromkeys(("metric", "preprocessing", "method"), from_spreadsheet_text)
-    board = pd.read_csv(
-        study.report_folder / "leaderboard.csv", converters=names, float_precision="round_trip"
-    )
-    for (preprocessing, method), rows in board.groupby(["preprocessing", "method"], sort=False):
-        metrics = {
-            f"{word}.{row['metric']}": row[column]
-            for _, row in rows.iterrows()
-            for column, word in _OVERALL.items()
-            if math.isfinite(row[column])
-        }
-        parameters = {"overall.preprocessing": preprocessing, "overall.method": method}
-        label = f"{method} / {preprocessing}: overall"
-        log = partial(log_plain, known.client, known.id, label, parameters, metrics, {}, tags)
-        runs.append(known.ensure(digest([parameters, metrics]), "overall", log))
-    columns = [
-        f"metrics.`{safe_key(f'{word}.{metric}')}`" for metric in study.metrics for word in _OVERALL.values()
-    ]
-    save_view(known.client, known.id, OVERALL_VIEW, "overall", columns, columns[1])
+def _pipeline_runs(tracking: Tracking, results: Results, experiment: Experiment) -> list[RunInfo]:
+    plan = results.about.plan
+    runs = []
+    for contents in with_progress(all_contents(results), "runs", len(plan.evaluations)):
+        runs.append(_pipeline_run(experiment, contents, tracking.fold_runs))
+    columns = [f"params.`{name}`" for name in ("method", "preprocessing", "dataset", *plan.study.axes)]
+    columns += [f"metrics.`{safe_key(name)}`" for name in dict.fromkeys([*plan.study.metrics, "fit_time"])]
+    save_view(experiment.client, experiment.id, SCORES_VIEW, "pipeline", columns, "tags.`mlflow.runName`")
     return runs
 
 
-def _report(name: str, tracking: Tracking) -> tuple[Experiment, list[RunInfo]]:
-    earlier, reported = load(Synced, record_path(name, RUNS)), load(Reported, record_path(name, REPORTED))
-    if earlier and earlier.fault:
-        raise FoldwiseError(earlier.fault)
-    assert reported
-    about, known = stored_about(name), Experiment(tracking, name, ("summary", "overall"))
-    study, client = about.plan.study, known.client
-    tags = source_tags(f"study {name}", study.code.identity)
-    overall = _overall_runs(known, about, tags)
-    paths = [path for path in map(Path, reported.files) if path.is_relative_to(study.report_folder)]
-    files = {str(path.relative_to(study.report_folder)): path for path in paths}
-    label, parameters = (
-        f"{name}: report",
-        {"test": study.compare.test, "correction": study.compare.correction},
-    )
+def _study_tags(study: Study) -> dict[str, str]:
+    return source_tags(f"study {study.name}", study.code.identity)
+
+
+def _overall_runs(experiment: Experiment, study: Study, reported: Reported) -> list[RunInfo]:
+    """A run for each pipeline. Their names and keys differ from other runs', so that no search mixes them."""
+    runs = []
+    for standing in reported.standings:
+        name = f"{standing.method} / {standing.preprocessing}: overall"
+        parameters = {"overall.preprocessing": standing.preprocessing, "overall.method": standing.method}
+        overall = PlainRun(name, parameters, standing.numbers, _study_tags(study))
+        log = partial(log_plain, experiment.client, experiment.id, overall)
+        runs.append(experiment.ensure(digest([parameters, standing.numbers]), "overall", log))
+
+    def column(word: str, metric: str) -> str:
+        return f"metrics.`{safe_key(f'{word}.{metric}')}`"
+
+    columns = [column(word, metric) for metric in study.metrics for word in ("mean", "rank", "elo")]
+    order = column("rank", next(iter(study.metrics)))
+    save_view(experiment.client, experiment.id, OVERALL_VIEW, "overall", columns, order)
+    return runs
+
+
+def _has_artifact_like(client: MlflowClient, run: Run, file: Path) -> bool:
+    if file.name not in [artifact.path for artifact in client.list_artifacts(run.info.run_id)]:
+        return False
+    with tempfile.TemporaryDirectory() as folder:
+        copy = client.download_artifacts(run.info.run_id, file.name, folder)
+        return Path(copy).read_bytes() == file.read_bytes()
+
+
+def _summary_run(experiment: Experiment, about: About, key: str, files: dict[str, Path]) -> RunInfo:
+    """The run that holds the report."""
+    study = about.plan.study
+    client = experiment.client
+    parameters: dict[str, str] = {"test": study.compare.test, "correction": study.compare.correction}
     counts = {"cells": float(about.cells), "failed_cells": float(about.failed_cells)}
+    summary = PlainRun(f"{study.name}: report", parameters, counts, _study_tags(study), files)
 
-    def matches(run: Run) -> bool:
-        return run.info.lifecycle_stage == "active" and _shows(run, dict(parameters), counts)
+    def shows_the_same(run: Run) -> bool:
+        if run.info.lifecycle_stage != "active" or not _shows(run, summary.parameters, counts):
+            return False
+        has_other_columns = CODE_TAG not in run.data.tags  # as the first release's scores.csv had
+        return has_other_columns or _has_artifact_like(client, run, files[CSV_FILES["scores"]])
 
-    known.adopt(reported.state, label, matches, lambda run: copy_files(client, run, files), tags)
-    summary = known.ensure(
-        reported.state,
-        "summary",
-        partial(log_plain, client, known.id, label, parameters, counts, files, tags),
-    )
-    link = (
-        f"#/experiments/{known.id}/runs/{summary.run_id}/artifacts/index.html?workflowType=machine_learning"
-    )
-    client.set_experiment_tag(
-        known.id, "mlflow.note.content", f"{markdown(reported.verdict)[:4500]} [Open the report]({link})"
-    )
-    return known, [summary, *overall]
+    experiment.adopt(key, summary.name, summary.tags, shows_the_same, partial(copy_files, client, files))
+    return experiment.ensure(key, "summary", partial(log_plain, client, experiment.id, summary))
 
 
-def _sync(
-    name: str,
-    tracking: Tracking,
-    record: str,
-    log: Callable[[str, Tracking], tuple[Experiment, list[RunInfo]]],
-) -> None:
-    scored = load(Scored, record_path(name, SCORED))
-    assert scored
+def _report_runs(
+    about: About, reported: Reported, files: dict[str, Path], experiment: Experiment
+) -> list[RunInfo]:
+    overall = _overall_runs(experiment, about.plan.study, reported)
+    summary = _summary_run(experiment, about, reported.scores, files)
+    page = f"#/experiments/{experiment.id}/runs/{summary.run_id}/artifacts/index.html"
+    verdict = markdown(reported.verdict)[:MOST_NOTE_CHARACTERS]
+    note = f"{verdict} [Open the report]({page}?workflowType=machine_learning)"
+    experiment.client.set_experiment_tag(experiment.id, NOTE_TAG, note)
+    return [summary, *overall]
+
+
+def _synced(
+    tracking: Tracking, study: str, number: int, kinds: list[str], log: Callable[[Experiment], list[RunInfo]]
+) -> Synced:
+    """Let `log` give the runs of these kinds that the study should have, and retire the others."""
     try:
         with reaching(tracking):
-            known, runs = log(name, tracking)
-            known.retire_the_rest()
-        ids = [run.run_id for run in runs]
-        synced = Synced(name, tracking_state(record, tracking, scored), known.id, ids, runs[0].artifact_uri)
+            experiment = Experiment(tracking, study, kinds)
+            runs = log(experiment)
+            experiment.retire_the_rest()
     except FoldwiseError as fault:
-        synced = Synced(name, fault=str(fault))
-    save(record_path(name, record), synced)
+        return Synced(study, number, fault=str(fault))
+    return Synced(study, number, experiment.id, [run.run_id for run in runs], runs[0].artifact_uri)
 
 
-def sync_runs(name: str, tracking: Tracking) -> None:
-    """One run for each pipeline on each dataset."""
-    _sync(name, tracking, RUNS, _runs)
+def sync_runs(tracking: Tracking, request: Path, results_folder: Path, record: Path) -> None:
+    """Give the study a run for each pipeline on each dataset."""
+    results = read_results(results_folder)
+    number = required(TrackingRequest, request).round
+    log = partial(_pipeline_runs, tracking, results)
+    save(record, _synced(tracking, results.about.plan.study.name, number, ["pipeline", "cell"], log))
 
 
-def sync_report(name: str, tracking: Tracking) -> None:
-    """A run with the report, and an overall run for each pipeline."""
-    _sync(name, tracking, REPORT_RUN, _report)
+def sync_report(
+    tracking: Tracking,
+    results_folder: Path,
+    report_folder: Path,
+    reported_file: Path,
+    runs: Path,
+    record: Path,
+) -> None:
+    """Give the study a run with its report, and an overall run for each pipeline."""
+    earlier = required(Synced, runs)
+    if earlier.fault:
+        save(record, earlier)
+        return
+    reported = required(Reported, reported_file)
+    files = {name: results_folder / name for name in CSV_FILES.values()}
+    files |= {name: report_folder / name for name in reported.files}
+    log = partial(_report_runs, required(About, results_folder / ABOUT), reported, files)
+    save(record, _synced(tracking, earlier.study, earlier.round, ["summary", "overall"], log))
+
+
+def retire_runs(tracking: Tracking, record_folder: Path) -> None:
+    """Delete the runs that this folder logged for a study, and say so in its experiment."""
+    records = logged(record_folder)
+    ours = {run for synced in records for run in synced.runs}
+    with reaching(tracking):
+        client = connect(tracking)
+        experiment = client.get_experiment_by_name(tracking.experiment_prefix + records[0].study)
+        if experiment is None or experiment.lifecycle_stage != "active":
+            return
+        active = all_runs(client, experiment.experiment_id, "", ViewType.ACTIVE_ONLY)
+        retiring = [run for run in active if run.info.run_id in ours or run.data.tags.get(PARENT_TAG) in ours]
+        if retiring:
+            client.set_experiment_tag(experiment.experiment_id, NOTE_TAG, REMOVED_NOTE)
+        for run in sorted(retiring, key=lambda run: run.info.run_id in ours):  # children first
+            client.delete_run(run.info.run_id)
+
+
+def retire_study(tracking: Tracking, record_folder: Path, record: Path) -> None:
+    try:
+        retire_runs(tracking, record_folder)
+    except FoldwiseError as fault:
+        save(record, Synced(record_folder.name, fault=str(fault)))
+    else:
+        save(record, Synced(record_folder.name))

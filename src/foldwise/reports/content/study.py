@@ -15,7 +15,8 @@ from foldwise.reports.content.subsets import where_it_wins
 from foldwise.reports.content.tables import data_files
 from foldwise.reports.content.tuning import tuning_content
 from foldwise.reports.formats.blocks import Block, Report, Section, Text
-from foldwise.stages.results import CSV_FILES, Results
+from foldwise.stages.exports import CSV_FILES
+from foldwise.stages.results import Results
 from foldwise.words import counted
 
 

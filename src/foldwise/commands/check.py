@@ -1,0 +1,54 @@
+"""`foldwise check`: the checks of a run, and then one small fit of each pipeline."""
+
+import sys
+from collections.abc import Iterator
+from functools import partial
+
+from foldwise.errors import FoldwiseError, raise_all
+from foldwise.plan.model import ResolvedConfig, Study
+from foldwise.plan.state import current_table
+from foldwise.runtime import tasks
+from foldwise.runtime.pool import Pool
+from foldwise.stages.download import download, is_remote
+from foldwise.store.inputs import Present
+
+
+def _download_mistakes(config: ResolvedConfig, pool: Pool) -> Iterator[str]:
+    """Download and read each remote dataset, and give what went wrong."""
+    for dataset in config.datasets.values():
+        if is_remote(dataset) and current_table(dataset, Present()) is None:
+            try:
+                pool.call(partial(tasks.make_table, dataset, download(dataset)))
+            except FoldwiseError as mistake:
+                yield str(mistake)
+
+
+def _rehearsal_failures(study: Study, pool: Pool) -> Iterator[str]:
+    # By their keys, so that methods that share cells are tried once.
+    positions = {study.pipelines[pair.pipeline].key: pair.pipeline for pair in study.pairs}
+    for position in positions.values():
+        pipeline = study.pipelines[position]
+        try:
+            failure = pool.call(
+                partial(tasks.rehearse, study, position), running=study.code, limits=pipeline.limits
+            )
+        except FoldwiseError as error:
+            failure = f"{pipeline.preprocessing} / {pipeline.method}: {error}"
+        if failure:
+            yield failure
+
+
+def check_config(config: ResolvedConfig) -> None:
+    """Print the warnings, and raise if there are mistakes."""
+    mistakes: list[str] = []
+    with Pool(1, config.code) as pool:
+        task = partial(tasks.check_studies, config.studies, list(_download_mistakes(config, pool)))
+        warnings = [*config.warnings, *pool.call(task, running=config.code)]
+        for study in config.studies:
+            if study.allow_failures:
+                warnings += _rehearsal_failures(study, pool)
+            else:
+                mistakes += _rehearsal_failures(study, pool)
+    for warning in warnings:
+        print(f"Warning: {warning.rstrip('.')}.", file=sys.stderr)
+    raise_all(mistakes)

@@ -1,0 +1,42 @@
+"""From the names on a command line to a study's pipelines."""
+
+from dataclasses import dataclass
+
+from foldwise.commands.planning import plan_of
+from foldwise.data.names import find
+from foldwise.errors import FoldwiseError, listing
+from foldwise.plan.cells import Evaluation, Fold, Plan
+from foldwise.plan.model import Study
+from foldwise.stages.table import download_and_read
+
+Candidates = list[tuple[Evaluation, list[Fold]]]
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """The names that were given, as they were typed."""
+
+    dataset: str | None
+    preprocessing: str | None
+    method: str | None
+
+
+def plan_with_data(study: Study, dataset: str | None) -> Plan:
+    """The study's plan, once the named dataset, or its only one, has been downloaded."""
+    names = list(study.datasets)
+    if dataset is None and len(names) > 1:
+        raise FoldwiseError(f"Name one of the study's datasets with --dataset: {listing(names)}.")
+    name = find("dataset", dataset or names[0], names)
+    download_and_read(study.datasets[name])
+    return plan_of(study)
+
+
+def narrowed(candidates: Candidates, wanted: Wanted) -> Candidates:
+    """The candidates that have the wanted names."""
+    for kind, typed in vars(wanted).items():
+        if typed is None:
+            continue
+        names = [evaluation.names._asdict()[kind] for evaluation, _ in candidates]
+        chosen = find(kind, typed, list(dict.fromkeys(names)))
+        candidates = [candidate for candidate, name in zip(candidates, names, strict=True) if name == chosen]
+    return candidates

@@ -1,0 +1,76 @@
+"""`foldwise debug`: fit one cell in this process, and store nothing."""
+
+import pdb
+import sys
+import traceback
+
+from foldwise.commands.choosing import Wanted, narrowed, plan_with_data
+from foldwise.data.names import find
+from foldwise.errors import FoldwiseError, listing, unknown
+from foldwise.fitting.local_code import observed, pin, preload
+from foldwise.fitting.standardised import standardised
+from foldwise.plan.cells import Cell
+from foldwise.plan.model import Level, Study
+from foldwise.plan.values import shown
+from foldwise.problems.contract import Predictions
+from foldwise.problems.scoring import Scorecard
+from foldwise.stages.cell import evaluate
+from foldwise.stages.rows import load_folds
+
+
+def _level(study: Study, settings: list[str]) -> Level:
+    """The level of the main comparison, but for the `settings`, each of the form AXIS=VALUE."""
+    level = study.main_levels[0]
+    for setting in settings:
+        axis, _, typed = setting.partition("=")
+        if axis not in study.axes:
+            raise FoldwiseError(unknown("axis of this study", axis, study.axes))
+        values = {shown(value): value for value in study.values_of(axis)}
+        level = level.at(axis, values[find(f"level of {axis}", typed, list(values))])
+    return level
+
+
+def find_cell(study: Study, wanted: Wanted, repeat: int, fold: int, settings: list[str]) -> Cell:
+    pin(study.code)
+    preload(study.code)
+    named = narrowed(plan_with_data(study, wanted.dataset).evaluations, wanted)
+    level = _level(study, settings)
+    candidates = [(evaluation, folds) for evaluation, folds in named if evaluation.level == level]
+    if len(candidates) > 1:
+        labels = [evaluation.label for evaluation, _ in candidates]
+        raise FoldwiseError(f"Name one with --method and --preprocessing: {listing(labels)}.")
+    evaluation, folds = candidates[0]
+    for planned in folds:
+        if (planned.repeat, planned.fold) == (repeat, fold):
+            return Cell(evaluation, planned, evaluation.pipeline.limits)
+    last = folds[-1]
+    raise FoldwiseError(f"There are folds 0 to {last.fold}, in repeats 0 to {last.repeat}.")
+
+
+def _fit_and_describe(study: Study, cell: Cell) -> list[str]:
+    evaluation = cell.evaluation
+    with observed([]):
+        fits = evaluate(cell, storing=False, catching=False)
+    fit = fits[-1] if evaluation.pipeline.select == "ensemble" else fits[0]
+    folds = load_folds(evaluation.resampling, evaluation.table)
+    features = standardised(folds.rows)
+    predictions = Predictions(folds.rows.target, fit.arrays, fit.fit_time, fit.predict_time, features)
+    scorecard = Scorecard(folds.problem, predictions)
+    scores = {name: scorecard.score(name, metric) for name, metric in study.metrics.items()}
+    values = {**scores, **fit.tuned, "fit_time": fit.fit_time}
+    warnings = [f"Warning: {warning}" for warning in fit.warnings]
+    return warnings + [f"{name}: {value}" for name, value in values.items()]
+
+
+def debug_cell(study: Study, cell: Cell, post_mortem: bool) -> bool:
+    """Print the cell's scores, or its whole traceback. Returns whether it worked."""
+    print(cell.label, flush=True)
+    try:
+        lines = _fit_and_describe(study, cell)
+    except (Exception, SystemExit):
+        traceback.print_exc()
+        if post_mortem:
+            pdb.post_mortem(sys.exc_info()[2])
+        return False
+    print("\n".join(lines))
+    return True

@@ -1,0 +1,1 @@
+"""Folders of cell format 1: where it kept things, and how they are taken over."""

@@ -1,0 +1,38 @@
+"""What passes between a worker and the process that it works for."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Order:
+    """With `in_a_fork`, the worker calls the task in a child process, and sends `ForkEnded` after it."""
+
+    task: Callable[[], object]
+    in_a_fork: bool
+
+
+@dataclass(frozen=True)
+class Progress:
+    text: str
+
+
+@dataclass(frozen=True)
+class Returned:
+    value: object
+
+
+@dataclass(frozen=True)
+class Raised:
+    """The message of a mistake that the user can mend, or else the traceback of a fault of ours."""
+
+    text: str
+    is_mistake: bool
+
+
+@dataclass(frozen=True)
+class ForkEnded:
+    status: int
+
+
+Reply = Progress | Returned | Raised | ForkEnded

@@ -1,0 +1,149 @@
+"""The request files, through which foldwise tells Snakemake what it cannot see for itself.
+
+A request is written only if its content differs, and Snakemake's own triggers do the rest.
+"""
+
+import os
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from itertools import chain
+from pathlib import Path
+
+from foldwise.files import RECORDS, replacing
+from foldwise.plan import state
+from foldwise.plan.code import package_digest
+from foldwise.plan.model import ResolvedConfig, Study
+from foldwise.plan.state import PLANNED, REQUEST, SCHEDULE, Request
+from foldwise.plan.survey import Survey, Surveyor
+from foldwise.records import as_json, load
+from foldwise.reports.index import INDEX, Entry
+from foldwise.runtime.configs import Usage
+from foldwise.runtime.schedule import Schedule
+from foldwise.tracking import records as tracked
+
+INDEX_REQUEST = RECORDS / ".index.json"
+COARSEST_CLOCK_SECONDS = 2  # of a file system
+
+
+@dataclass(frozen=True)
+class IndexRequest:
+    """`others` are the reports to list beside those of this run's studies."""
+
+    foldwise: str
+    others: list[Entry]
+
+
+@dataclass(frozen=True)
+class _Round:
+    round: int
+
+
+def _round_in(path: Path) -> int:
+    record = load(_Round, path)
+    return record.round if record else 0
+
+
+def write_request(path: Path, request: object, made_from_it: Iterable[Path]) -> None:
+    """Write the request, unless the file says this already.
+
+    Snakemake heeds a change only in a file that is newer than what was made from it. So a file that is dated
+    later, as after a copy from a machine with another clock, is dated back.
+    """
+    content = as_json(request)
+    if path.exists() and path.read_bytes() == content:
+        return
+    with replacing(path) as partial:
+        partial.write_bytes(content)
+        now = partial.stat().st_mtime
+        earlier = now - COARSEST_CLOCK_SECONDS
+        for file in made_from_it:
+            if file != partial and file.is_file() and file.stat().st_mtime >= now:
+                os.utime(file, (earlier, earlier))
+
+
+class Requests:
+    """The requests of one run. `forced` says of a cell's path whether it is to be fitted in any case.
+
+    A study is settled if its stored scores are those of its cells, and every cell holds.
+    """
+
+    def __init__(self, config: ResolvedConfig, forced: Callable[[str], bool]) -> None:
+        self._config = config
+        self._surveyor = Surveyor(config, forced)
+        self.surveys: dict[str, Survey] = {}  # by folder, for the studies whose stored plan holds
+        self.settled: set[str] = set()
+        self.usage = Usage()
+        for study in config.studies:
+            self._look_at(study)
+
+    def _look_at(self, study: Study) -> None:
+        present = self._surveyor.present
+        plan = state.current_plan(study, present)
+        if plan is None:
+            return
+        survey = self._surveyor.survey(plan)
+        self.surveys[study.folder] = survey
+        schedule = load(Schedule, study.record_folder / SCHEDULE)
+        if schedule and schedule.is_done and state.current_scores(plan, survey, present):
+            self.settled.add(study.folder)
+
+    def write(self) -> None:
+        for study in self._config.studies:
+            self._request_study(study)
+        self._request_index()
+        if self._config.tracking.enabled:
+            self._request_tracking()
+
+    def _request_study(self, study: Study) -> None:
+        path = study.record_folder / REQUEST
+        number = _round_in(study.record_folder / PLANNED)
+        tables = []
+        if study.folder not in self.settled:
+            number = max(number, _round_in(path)) + 1
+            for dataset in study.datasets.values():
+                tables += [dataset.table_path, dataset.record_path]
+                if state.current_table(dataset, self._surveyor.present) is None:
+                    dataset.record_path.unlink(missing_ok=True)  # so that rule `table` makes it again
+        outputs = chain(tables, study.record_folder.rglob("*"), study.report_folder.rglob("*"), [INDEX])
+        write_request(path, Request(study, package_digest(), number), outputs)
+
+    def _request_index(self) -> None:
+        own = {study.folder for study in self._config.studies}
+        others = [entry for entry in self.usage.index_entries() if entry.folder not in own]
+        write_request(INDEX_REQUEST, IndexRequest(package_digest(), others), [INDEX])
+
+    def _request_tracking(self) -> None:
+        tracking = self._config.tracking
+        active = tracked.active_runs(tracking)
+        wanted = tracked.TrackingRequest(tracked.store_digest(tracking), removed=False, round=0)
+        for study in self._config.studies:
+            folder = study.record_folder
+            _request_sync(folder, wanted, again=not tracked.is_intact(folder, active))
+        for folder in self.tracked_removed_studies:
+            _request_sync(folder, replace(wanted, removed=True), again=not tracked.is_retired(folder))
+
+    @property
+    def tracked_removed_studies(self) -> list[Path]:
+        """The record folders of the studies that were logged to MLflow, and that no config names any more."""
+        own = {study.folder for study in self._config.studies}
+        removed = [RECORDS / folder for folder in self.usage.removed if folder not in own]
+        return [folder for folder in removed if tracked.logged(folder)]
+
+    def lost_report_files(self) -> list[Path]:
+        """The files that were deleted from reports that are up to date."""
+        lost = []
+        for study in self._config.studies:
+            scored = state.last_scored(study) if study.folder in self.settled else None
+            reported = load(state.Reported, study.record_folder / state.REPORTED)
+            if scored and reported and reported.scores == scored.identity:
+                files = [study.report_folder / name for name in reported.files]
+                lost += [file for file in files if not file.exists()]
+        return lost
+
+
+def _request_sync(folder: Path, wanted: tracked.TrackingRequest, again: bool) -> None:
+    path = folder / tracked.TRACKING_REQUEST
+    number = _round_in(path)
+    if again or load(tracked.TrackingRequest, path) != replace(wanted, round=number):
+        number += 1
+    write_request(path, replace(wanted, round=number), folder.glob("*.json"))

@@ -1,0 +1,132 @@
+"""What workers are asked to do.
+
+Each function imports its stage only when it is called, in the worker. So the workflow's own process can name
+a task, and mypy can check its arguments, without loading NumPy.
+"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from foldwise.config.schema import Tracking
+from foldwise.data.pins import Pin
+from foldwise.plan.cells import Cell
+from foldwise.plan.code import Code
+from foldwise.plan.model import Dataset, Study
+from foldwise.plan.state import Request, read_plan
+from foldwise.records import required
+from foldwise.store.cells import Fit
+
+if TYPE_CHECKING:
+    from foldwise.stages.verify import Refit
+
+
+def import_stages() -> None:
+    import foldwise.migration.adoption
+    import foldwise.stages.cell
+    import foldwise.stages.check
+    import foldwise.stages.plan
+    import foldwise.stages.scores  # noqa: F401
+
+
+def import_reports() -> None:
+    import foldwise.reports.study_report  # noqa: F401
+
+
+def pin(code: Code) -> None:
+    from foldwise.fitting import local_code
+
+    local_code.pin(code)
+
+
+def preload(code: Code) -> None:
+    from foldwise.fitting import local_code
+
+    local_code.preload(code)
+
+
+def make_table(dataset: Dataset, pin: Pin | None) -> None:
+    from foldwise.stages import table
+
+    table.make_table(dataset, pin)
+
+
+def check_studies(studies: list[Study], known_mistakes: list[str]) -> list[str]:
+    from foldwise.stages.check import check
+
+    return check(studies, known_mistakes)
+
+
+def check_request(request: Path) -> list[str]:
+    return check_studies([required(Request, request).study], [])
+
+
+def rehearse(study: Study, position: int) -> str | None:
+    from foldwise.stages import rehearsal
+
+    return rehearsal.rehearse(study, position)
+
+
+def write_plan(request: Path, planned: Path) -> None:
+    from foldwise.migration.adoption import adopt
+    from foldwise.stages.plan import make_plan, save_plan
+
+    asked = required(Request, request)
+    plan = make_plan(asked.study)
+    adopt(plan)
+    save_plan(planned, plan, asked.round)
+
+
+def warm_up_for(cell: Cell) -> None:
+    from foldwise.stages.cell import warm_up
+
+    warm_up(cell)
+
+
+def run_cell(cell: Cell) -> bool:
+    from foldwise.stages import cell as stage
+
+    return stage.run_cell(cell)
+
+
+def refit(cell: Cell, earlier_refit: list[Fit] | None) -> "Refit":
+    from foldwise.stages import verify
+
+    return verify.refit(cell, earlier_refit)
+
+
+def write_scores(request: Path, planned: Path, results: Path) -> None:
+    from foldwise.stages import scores
+
+    scores.write_scores(read_plan(request, planned), results)
+
+
+def write_report(results: Path, original: Path, reported: Path, processes: int) -> None:
+    from foldwise.reports.study_report import write_study_report
+
+    write_study_report(results, original, reported, processes)
+
+
+def connect_to_mlflow(tracking: Tracking) -> None:
+    from foldwise.tracking import sync
+
+    sync.warm_up(tracking)
+
+
+def track(tracking: Tracking, request: Path, results: Path, runs: Path) -> None:
+    from foldwise.tracking import sync
+
+    sync.sync_runs(tracking, request, results, runs)
+
+
+def track_report(
+    tracking: Tracking, results: Path, report: Path, reported: Path, runs: Path, report_run: Path
+) -> None:
+    from foldwise.tracking import sync
+
+    sync.sync_report(tracking, results, report, reported, runs, report_run)
+
+
+def untrack(tracking: Tracking, records: Path, retired: Path) -> None:
+    from foldwise.tracking import sync
+
+    sync.retire_study(tracking, records, retired)

@@ -1,0 +1,82 @@
+"""The pools of a run, and the ways in which it ends early."""
+
+import logging
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from types import FrameType
+from typing import NoReturn
+
+from snakemake.exceptions import WorkflowError
+
+from foldwise.errors import FoldwiseError
+from foldwise.plan.code import Code
+from foldwise.runtime.batches import Batch
+from foldwise.runtime.console import STOPPED, Console
+from foldwise.runtime.pool import Pool
+from foldwise.runtime.process import Cancelled
+
+_STOPPING = (signal.SIGINT, signal.SIGTERM)
+
+
+class Workers:
+    def __init__(self, console: Console) -> None:
+        self._console = console
+        self._pools: list[Pool] = []
+
+    def pool(self, size: int, code: Code | None, afresh: bool = False) -> Pool:
+        pool = Pool(size, code, afresh)
+        self._pools.append(pool)
+        return pool
+
+    def stop(self) -> None:
+        for pool in self._pools:
+            pool.stop()
+
+    def end(self, message: str) -> NoReturn:
+        """Fail the job that calls this, and with it the run."""
+        self._console.end(message)
+        self.stop()
+        raise WorkflowError(message)
+
+    @contextmanager
+    def job(self) -> Iterator[None]:
+        """Around a job's work: a mistake ends the run with its message."""
+        try:
+            yield
+        except (FoldwiseError, OSError) as error:
+            self.end(f"foldwise: {error}")
+        except Cancelled:
+            self.end(STOPPED)
+
+    def claim_signals(self, _record: logging.LogRecord) -> bool:
+        """A log filter that passes everything, and has Ctrl-C and `kill` stop the workers at once.
+
+        Snakemake sets its own handler, which waits for running jobs, after the last hook that a module has.
+        But it logs before it starts a job, and in the main thread.
+        """
+        if threading.current_thread() is threading.main_thread() and not self._console.ending:
+            for number in _STOPPING:
+                signal.signal(number, self._interrupted)
+        return True
+
+    def _interrupted(self, _number: int, _frame: FrameType | None) -> None:
+        """It takes no lock and acts once: a second signal may arrive while it runs."""
+        for number in _STOPPING:
+            signal.signal(number, lambda *_: None)
+        self._console.end(STOPPED)
+        self.stop()
+        raise KeyboardInterrupt
+
+    def fit(self, batch: Batch, pool: Pool, attempt: int) -> None:
+        cells = batch.unfinished()
+        pool.run_cells(cells, self._console.advance)
+        starved = batch.out_of_memory(cells, attempt)
+        for path in starved:
+            Path(path).unlink()
+        if starved:
+            raise FoldwiseError(
+                f"{len(starved)} cells ran out of memory. They are submitted again, with more."
+            )

@@ -1,0 +1,57 @@
+"""The parameters that MLflow shows for one pipeline on one dataset."""
+
+from collections import Counter
+from dataclasses import asdict
+
+from foldwise.plan.cells import Evaluation
+from foldwise.plan.model import Search
+from foldwise.plan.values import shown
+from foldwise.problems import problem_named
+from foldwise.stages.outcomes import Outcome
+
+
+def _estimator_parameters(evaluation: Evaluation, folds: list[Outcome]) -> dict[str, str]:
+    """Those of a fitted pipeline, with its defaults. If every fold failed, those that the config gives."""
+    for outcome in folds:
+        if outcome.predictions:
+            return outcome.fit.parameters
+    method = evaluation.pipeline.steps[-1]
+    declared = {"class": method["class"], **method["params"]}
+    return {f"method.{name}": shown(value) for name, value in declared.items()}
+
+
+def _tuning_parameters(search: Search, folds: list[Outcome], estimator: dict[str, str]) -> dict[str, str]:
+    """A tuned parameter has no one value: give what each fold chose, not the class's default."""
+    tuned_keys = {f"method.{name}" for name in search.space}
+    tuned_keys |= {name.replace("__", ".", 1) for name in search.space}  # those of a preprocessing
+    parameters = {key: "tuned" for key in estimator if key in tuned_keys}
+    parameters["tune.metric"] = search.objective.name
+    parameters["tune.n_iter"] = str(search.size)
+    parameters["tune.sampler"] = search.sampler
+    for name, options in search.plain_space.items():
+        chosen = [str(outcome.fitted[name]) for outcome in folds if name in outcome.fit.tuned]
+        times_chosen = Counter(chosen)
+        parameters[f"tune.space.{name}"] = shown(options)
+        parameters[f"tuned.{name}"] = max(chosen, key=times_chosen.__getitem__, default="")
+        parameters[f"tuned_by_fold.{name}"] = ", ".join(chosen)
+    return parameters
+
+
+def run_parameters(evaluation: Evaluation, folds: list[Outcome]) -> dict[str, object]:
+    resampling = evaluation.resampling
+    pipeline = evaluation.pipeline
+    cv = "none: all rows are fitted and scored"
+    if resampling.split:
+        cv = resampling.split.describe(problem_named(resampling.dataset.problem).splits.stratified)
+    parameters: dict[str, object] = {"seed": resampling.seed, "cv": cv, "select": pipeline.select}
+    for name, value in (resampling.dataset.grid | pipeline.grid).items():
+        parameters[f"grid.{name}"] = value
+    if pipeline.elsewhere:
+        parameters |= {f"method.{name}": value for name, value in asdict(pipeline.elsewhere).items() if value}
+    estimator = _estimator_parameters(evaluation, folds)
+    parameters |= estimator
+    if pipeline.search:
+        parameters |= _tuning_parameters(pipeline.search, folds, estimator)
+    if pipeline.threshold:
+        parameters["threshold.metric"] = pipeline.threshold.name
+    return parameters

@@ -1,0 +1,47 @@
+# The input functions. The first one that Snakemake calls reads the config, and writes the request files.
+
+# Nothing makes this, so Snakemake turns to a user's rule for the same output, or says that it is missing.
+NOT_IN_CONFIG = ["(not in foldwise's config)"]
+
+
+def declared_download(wildcards):
+    return [] if foldwise_run.download(wildcards.sha256) else NOT_IN_CONFIG
+
+
+def source_files(wildcards):
+    dataset = foldwise_run.dataset(wildcards.key)
+    return foldwise_run.source_files(dataset) if dataset else NOT_IN_CONFIG
+
+
+def tables_of_study(wildcards):
+    study = foldwise_run.study(wildcards.study)
+    if study is None:
+        return NOT_IN_CONFIG
+    keys = sorted({dataset.key for dataset in study.datasets.values()})
+    return expand("data/prepared/{key}.{suffix}", key=keys, suffix=["parquet", "json"])
+
+
+def tables_of_job(wildcards):
+    return foldwise_run.needs(wildcards.job).tables
+
+
+def planned_jobs(wildcards):
+    """The receipts of the jobs that fit the cells that were missing when the study was planned."""
+    if foldwise_run.study(wildcards.study) is None:
+        return NOT_IN_CONFIG
+    foldwise_run.ask_for(wildcards.study)
+    planned = checkpoints.plan.get(study=wildcards.study)
+    schedule = foldwise_run.read_schedule(wildcards.study, planned.output.schedule)
+    if not schedule.is_done:  # no fit starts until every study has passed its check
+        for study in foldwise_run.asked:
+            checkpoints.plan.get(study=study)
+    return foldwise_run.receipts(schedule)
+
+
+def results_with_cell(wildcards):
+    studies = foldwise_run.studies_with_cell(f"data/cells/{wildcards.cell}.cell")
+    return expand("data/records/{study}/results", study=studies) or NOT_IN_CONFIG
+
+
+def reported_studies(wildcards):
+    return expand("data/records/{study}/reported.json", study=foldwise_run.study_folders)
