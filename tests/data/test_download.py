@@ -1,6 +1,7 @@
 import gzip
 import hashlib
 import json
+import shutil
 import time
 from pathlib import Path
 
@@ -131,6 +132,10 @@ def test_a_password_is_neither_shown_nor_pinned(source, server):
         read(url=url)
     read(url=url)
     assert "hunter" not in str(refused.value) + Path("foldwise.lock").read_text()
+    server.answers["/d.csv?token=hunter3"] = [BODY + b"9,9,z\n"]
+    shutil.rmtree("data")
+    with pytest.raises(FoldwiseError, match="not the expected"):  # the pin is found again, and holds
+        read(url=url)
 
 
 ARFF = b"@relation r\n@attribute c {a,b}\n@attribute key real\n@attribute x real\n@attribute d {p,q}\n@data\n"

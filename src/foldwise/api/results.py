@@ -114,10 +114,7 @@ class StudyResults(Comparison):
 
     @property
     def means(self) -> pd.DataFrame:
-        """The mean of each metric for each dataset and pipeline, as the report, MLflow and `fit` use it.
-
-        Where a pipeline does not have a dataset in full, its `value` is NaN and `left_out` says why.
-        """
+        """Each mean, by dataset, pipeline and metric. One that is `left_out` is NaN, and that says why."""
         study = self._results.about.plan.study
         return self._results.means_at(study.main_levels).reset_index(drop=True)
 

@@ -35,7 +35,9 @@ def _public_name(name: str) -> str:
     """A pin's name without the secrets of its URL, since people commit the lock file."""
     query = f"?{urlsplit(name).query}"
     is_already_public = "=..." in query
-    if is_already_public or without_secrets(query) == query:
+    if is_already_public:
+        return name
+    if without_secrets(query) == query:
         return without_secrets(name)
     # The digest keeps apart two URLs that differ only in what is hidden.
     return f"{without_secrets(name)}#{digest(query)[:8]}"
