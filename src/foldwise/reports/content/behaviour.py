@@ -49,7 +49,7 @@ def _sweeps(view: View, results: Results) -> Iterator[Figure]:
         yield Figure(
             f"sweep_{path_name(criterion)}_{path_name(parameter)}",
             caption,
-            partial(figures.sweep_curves, drawn),
+            partial(figures.sweep_curves, drawn, parameter, criterion),
         )
 
 

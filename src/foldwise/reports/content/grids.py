@@ -15,7 +15,8 @@ from foldwise.plan.model import Study
 from foldwise.reports.content import intervals
 from foldwise.reports.content.analysis import View
 from foldwise.reports.content.findings import can_reject, test_in_words
-from foldwise.reports.figures.curves import curve_panels, grid_heat_map
+from foldwise.reports.figures.curves import curve_panels
+from foldwise.reports.figures.heat_maps import grid_heat_map
 from foldwise.reports.formats.blocks import Block, Figure, Section, Table
 from foldwise.reports.formats.text import ABSENT, capitalised, number, p_number
 

@@ -12,6 +12,7 @@ from foldwise.reports.content.leaderboard import leaderboard_table
 from foldwise.reports.content.paper_table import datasets_table
 from foldwise.reports.content.tables import pairs_table, ranks_table, within_table
 from foldwise.reports.figures import comparison as figures
+from foldwise.reports.figures import heat_maps
 from foldwise.reports.formats.blocks import Block, Figure, Section, Text
 from foldwise.reports.formats.text import capitalised, joined, p_is
 from foldwise.words import counted
@@ -95,16 +96,16 @@ def _view_blocks(view: View) -> Iterator[Block]:
         caption = (
             "Mean difference of row and column, with the row's wins/ties/losses where there is room. "
             "Blue is better."
-            + " A star marks a significant difference" * (len(view.order) <= figures.MOST_STARRED)
+            + " A star marks a significant difference" * (len(view.order) <= heat_maps.MOST_STARRED)
             + (
                 ""
-                if len(view.order) > figures.MOST_STARRED
+                if len(view.order) > heat_maps.MOST_STARRED
                 else "."
                 if view.declared is None
                 else "; only pairs with the control were tested."
             )
         )
-        yield Figure(view.file_name("pairwise"), caption, partial(figures.pairwise_matrix, view))
+        yield Figure(view.file_name("pairwise"), caption, partial(heat_maps.pairwise_matrix, view))
     if len(view.pairs):
         yield (
             Section("Pairs", [pairs_table(view)], folded=True) if len(view.pairs) > 30 else pairs_table(view)
@@ -116,7 +117,7 @@ def _view_blocks(view: View) -> Iterator[Block]:
         yield from _posteriors(view)
         caption = "Each score minus its dataset's mean. Blue is better; grey has no result."
         per_dataset.insert(
-            0, Figure(view.file_name("heat_map"), caption, partial(figures.dataset_heat_map, view))
+            0, Figure(view.file_name("heat_map"), caption, partial(heat_maps.dataset_heat_map, view))
         )
         per_dataset += filter(None, [within_table(view)])
     yield Section("Per dataset", per_dataset, folded=len(view.means) > 20)

@@ -9,7 +9,7 @@ import pandas as pd
 from foldwise.config.schema import Bounds, Subset
 from foldwise.reports.content.analysis import Evidence, View
 from foldwise.reports.content.findings import verdict
-from foldwise.reports.figures.ranking import difference_plots
+from foldwise.reports.figures.comparison import difference_plots
 from foldwise.reports.formats.blocks import Block, Figure, Picker, Table, Text
 from foldwise.reports.formats.text import ABSENT, capitalised, joined
 from foldwise.words import counted

@@ -1,63 +1,68 @@
-"""Figures that need more than scores: each fold's value, and sweeps."""
+"""Figures that need more than means: each fold's score, and sweeps."""
+
+import warnings
 
 import pandas as pd
+import seaborn as sns
 from matplotlib.figure import Figure
 
-from foldwise.drawing import inches, looks, panels, short
+from foldwise.drawing import inches, panels, short
+from foldwise.reports.figures.guides import colours_of, legend_beside, legend_handles, markers_of
+
+PANELS_IN_A_ROW = 4
 
 
 def box_plots(folds: pd.DataFrame, title: str) -> Figure:
-    """`folds` is (dataset, repeat, fold) x preprocessings."""
-    datasets = dict(list(folds.dropna(how="all").groupby(level="dataset", sort=False)))
-    labels = list(map(short, folds.columns))
+    """A panel of boxes for each dataset. `folds` is (dataset, repeat, fold) x preprocessings."""
+    by_dataset = folds.dropna(how="all").groupby(level="dataset", sort=False)
+    labels = [short(name) for name in folds.columns]
     below = 0.72 * inches(labels) + 0.3
     figure, all_axes = panels(
-        len(datasets),
-        (max(1.9, 0.3 * len(labels)), 1.7),
-        (0.75, below, 0.15, 0.3),
-        columns=4,
+        len(by_dataset),
+        size=(max(1.9, 0.3 * len(labels)), 1.7),
+        margins=(0.75, below, 0.15, 0.3),
+        columns=PANELS_IN_A_ROW,
         gap=(0.55, below + 0.3),
     )
-    for position, (axes, (dataset, values)) in enumerate(zip(all_axes, datasets.items(), strict=True)):
-        columns = [values[name].dropna().to_numpy() for name in values]
-        drawn = axes.boxplot(
-            columns,
-            positions=range(len(columns)),
-            widths=0.7,
-            patch_artist=True,
-            medianprops={"color": "k"},
-            flierprops={"markersize": 2},
-        )
-        for i, box in enumerate(drawn["boxes"]):
-            box.set(facecolor=looks(i)["color"], linewidth=0.8)
+    colours = colours_of(list(folds.columns))
+    for axes, (dataset, scores) in zip(all_axes, by_dataset, strict=True):
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "vert: bool")  # seaborn passes it, and Matplotlib objects
+            sns.boxplot(
+                scores.reset_index(drop=True),
+                palette=colours,
+                saturation=1,
+                width=0.7,
+                linecolor="0.15",
+                linewidth=0.8,
+                fliersize=2,
+                ax=axes,
+            )
         axes.set_xticks(range(len(labels)), labels, rotation=45, ha="right", rotation_mode="anchor")
-        axes.set(title=short(dataset), ylabel=short(title) if position % 4 == 0 else "")
+        axes.set(title=short(dataset), xlabel="")
+    for axes in all_axes[::PANELS_IN_A_ROW]:
+        axes.set_ylabel(short(title))
     return figure
 
 
-def sweep_curves(curves: pd.DataFrame) -> Figure:
-    """`curves` has the columns dataset, series, parameter, value, criterion and score."""
+def sweep_curves(curves: pd.DataFrame, parameter: str, criterion: str) -> Figure:
+    """A panel for each dataset, from a table with the columns dataset, series, value and score."""
     series = list(curves["series"].unique())
-    datasets = dict(list(curves.groupby("dataset", sort=False)))
+    by_dataset = curves.reset_index(drop=True).infer_objects().groupby("dataset", sort=False)
     figure, all_axes = panels(
-        len(datasets), (1.9, 1.6), (0.7, 0.5, inches(series) + 0.8, 0.3), columns=4, gap=(0.65, 0.8)
+        len(by_dataset),
+        size=(1.9, 1.6),
+        margins=(0.7, 0.5, inches(series) + 0.8, 0.3),
+        columns=PANELS_IN_A_ROW,
+        gap=(0.65, 0.8),
     )
-    lines = {}
-    for position, (axes, (dataset, rows)) in enumerate(zip(all_axes, datasets.items(), strict=True)):
-        for name, curve in rows.groupby("series", sort=False):
-            best = [int(curve["score"].to_numpy().argmax())]
-            lines[name] = axes.plot(
-                curve["value"],
-                curve["score"],
-                linewidth=1,
-                markevery=best,
-                markersize=4,
-                **looks(series.index(name)),
-            )[0]
-        axes.set(
-            title=short(dataset),
-            xlabel=rows["parameter"].iloc[0],
-            ylabel=rows["criterion"].iloc[0] if position % 4 == 0 else "",
-        )
-    figure.legend(list(lines.values()), list(map(short, lines)), loc="center right")
+    encoding = {"x": "value", "y": "score", "hue": "series", "palette": colours_of(series), "legend": False}
+    for axes, (dataset, rows) in zip(all_axes, by_dataset, strict=True):
+        sns.lineplot(rows, estimator=None, sort=False, linewidth=1, ax=axes, **encoding)
+        highest = rows.sort_values("score", ascending=False, kind="stable").drop_duplicates("series")
+        sns.scatterplot(highest, style="series", markers=markers_of(series), zorder=3, ax=axes, **encoding)
+        axes.set(title=short(dataset), xlabel=parameter, ylabel="")
+    for axes in all_axes[::PANELS_IN_A_ROW]:
+        axes.set_ylabel(criterion)
+    legend_beside(figure, legend_handles(series, linewidth=1, markersize=4))
     return figure

@@ -1,35 +1,35 @@
-"""The style of the figures, and how they become files."""
+"""The style of the figures, and how they become files. Importing this loads every library that draws."""
 
 import io
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from functools import cache
 from multiprocessing import get_context
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, NamedTuple
 
 import matplotlib
+import psutil
+import seaborn as sns
 from fontTools import subset
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontEntry, findfont, fontManager
-from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
-from foldwise.drawing import FONT_SIZE, inches, short
+from foldwise.drawing import FONT_SIZE
 from foldwise.progress import with_progress
 
 FONT = "DejaVu Sans"
+LATIN_FONT = f"{FONT} Latin"
 MOST_PIXELS = 6000
 DPI = 150
-COLUMN_INCHES = 3.4  # of a paper in two columns
-STYLE: Any = {
-    **dict.fromkeys(
-        ("axes.edgecolor", "axes.labelcolor", "text.color", "xtick.color", "ytick.color"), "0.15"
-    ),
-    "axes.axisbelow": True,
-    "lines.solid_capstyle": "round",
+LEAST_FIGURES_PER_FORK = 3
+STYLE: Any = {  # Matplotlib's stubs accept only literal keys
+    **sns.axes_style("ticks"),
+    "font.family": FONT,  # which comes with Matplotlib, and so is the same on every machine
     "font.size": FONT_SIZE,
     "axes.titlesize": FONT_SIZE,
+    "axes.titley": 1.0,  # or each title's place is found by measuring every tick label
     "axes.spines.top": False,
     "axes.spines.right": False,
     "legend.frameon": False,
@@ -38,98 +38,80 @@ STYLE: Any = {
     "text.hinting": "no_hinting",
     "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
 }
+Draw = Callable[[], Figure]
 
 
-def legend_below(figure: Figure, handles: dict[str, Any]) -> None:
-    """Makes the figure taller, so that its width still fits a column."""
-    width, height = figure.get_size_inches()
-    columns = max(1, min(len(handles), int(width // (inches(handles) + 0.45))))
-    extra = 0.185 * -(-len(handles) // columns) + 0.12
-    for axes in figure.axes:
-        x, y, across, up = axes.get_position().bounds
-        axes.set_position(
-            (x, (y * height + extra) / (height + extra), across, up * height / (height + extra))
-        )
-    figure.set_size_inches(max(width, inches(handles) + 0.7), height + extra)
-    options: Any = {
-        "columnspacing": 1,
-        "handlelength": 1.4,
-        "handletextpad": 0.4,
-        "borderaxespad": 0.1,
-        "labelspacing": 0.35,
-    }
-    figure.legend(
-        list(handles.values()), list(map(short, handles)), loc="lower center", ncols=columns, **options
-    )
-
-
-def plain_log_ticks(axis: Any, values: Iterable[float]) -> None:
-    """Numbers as people write them. The usual ones need mathtext, which is off."""
-    low, high = min(values := list(values)), max(values)
-    axis.set_major_locator(
-        LogLocator(
-            subs=(1,) if high > 100 * low else (1, 2, 5) if high > 3 * low else range(1, 10), numticks=6
-        )
-    )
-    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
-    axis.set_minor_formatter(NullFormatter())
+class Rendered(NamedTuple):
+    png: bytes
+    pdf: bytes
+    inches_wide: float
 
 
 @cache
-def _slim_font() -> tuple[str, "TemporaryDirectory[str]"]:
-    """The font's Latin letters, as a family of their own. Embedding from the whole font takes 0.3 s a PDF."""
-    name = f"{FONT} Latin"
-    folder = TemporaryDirectory()
+def _add_latin_font() -> "TemporaryDirectory[str]":
+    """Add the font's Latin letters as a family of their own, since embedding from all takes 0.3 s a PDF.
+
+    Returns the folder of its file, which the cache keeps alive.
+    """
     options = subset.Options(
         layout_features=[],
         drop_tables=["FFTM", "MATH", "GPOS", "GSUB", "GDEF", "kern"],
         notdef_outline=True,
     )
-    font = subset.load_font(str(findfont(FONT)), options)
-    cutter = subset.Subsetter(options)
+    subsetter = subset.Subsetter(options)
+    subsetter.populate(unicodes=range(0x20, 0x100), text="…–†\N{MINUS SIGN}")
+    folder = TemporaryDirectory()
     path = f"{folder.name}/latin.ttf"
-    cutter.populate(unicodes=[*range(0x20, 0x100), *map(ord, "…–†"), ord("\N{MINUS SIGN}")])
-    cutter.subset(font)
-    subset.save_font(font, path, options)
-    fontManager.ttflist.append(FontEntry(fname=path, name=name, weight=400, size="scalable"))
-    return name, folder
+    with subset.load_font(str(findfont(FONT)), options) as font:
+        subsetter.subset(font)
+        subset.save_font(font, path, options)
+    fontManager.ttflist.append(FontEntry(fname=path, name=LATIN_FONT, weight=400, size="scalable"))
+    return folder
 
 
-def drawn(draw: Callable[[], Figure]) -> Figure:
-    """For a user to restyle."""
+def drawn(draw: Draw) -> Figure:
+    """The figure in the report's style, for a user to restyle or to see in Jupyter."""
     with matplotlib.rc_context(STYLE):
         figure = draw()
 
     def as_png() -> bytes:
-        figure.savefig(content := io.BytesIO(), format="png", dpi=110)
-        return content.getvalue()
+        png = io.BytesIO()
+        figure.savefig(png, format="png", dpi=110)
+        return png.getvalue()
 
     vars(figure)["_repr_png_"] = as_png  # Jupyter shows a figure by itself only once pyplot is in use
     return figure
 
 
-def render(draw: Callable[[], Figure]) -> tuple[bytes, bytes, float]:
-    """PNG, PDF, and the width in inches."""
-    with matplotlib.rc_context({**STYLE, "font.family": [_slim_font()[0], FONT]}), warnings.catch_warnings():
+def render(draw: Draw) -> Rendered:
+    """The figure as files, whose bytes are the same each time."""
+    _add_latin_font()
+    png = io.BytesIO()
+    pdf = io.BytesIO()
+    with matplotlib.rc_context({**STYLE, "font.family": [LATIN_FONT, FONT]}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure, png, pdf = draw(), io.BytesIO(), io.BytesIO()
+        figure = draw()
         dpi = min(DPI, MOST_PIXELS / max(figure.get_size_inches()))
         figure.savefig(png, format="png", dpi=dpi, pil_kwargs={"compress_level": 3})
         figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
-    return png.getvalue(), pdf.getvalue(), figure.get_figwidth()
+    return Rendered(png.getvalue(), pdf.getvalue(), figure.get_figwidth())
 
 
-_queue: list[Callable[[], Figure]] = []  # forks inherit it, so that nothing has to be pickled
+_queue: list[Draw] = []  # forks inherit it, so that nothing has to be pickled
 
 
-def _render_queued(position: int) -> tuple[bytes, bytes, float]:
+def _render_queued(position: int) -> Rendered:
     return render(_queue[position])
 
 
-def render_all(draws: list[Callable[[], Figure]], processes: int) -> list[tuple[bytes, bytes, float]]:
-    if (processes := min(processes, len(draws) // 3)) < 2:
+def render_all(draws: list[Draw], processes: int) -> list[Rendered]:
+    """Render the figures in up to `processes` forks, or here if this process cannot fork safely."""
+    n_forks = min(processes, len(draws) // LEAST_FIGURES_PER_FORK)
+    # A fork would inherit the locks of other threads, with nobody to free them.
+    if n_forks < 2 or psutil.Process().num_threads() > 1:
         return [render(draw) for draw in with_progress(draws, "figures")]
     _queue[:] = draws
-    _slim_font()
-    with ProcessPoolExecutor(processes, get_context("fork")) as forks:
-        return list(with_progress(forks.map(_render_queued, range(len(draws))), "figures", len(draws)))
+    _add_latin_font()
+    with ProcessPoolExecutor(n_forks, get_context("fork")) as forks:
+        rendered = forks.map(_render_queued, range(len(draws)))
+        return list(with_progress(rendered, "figures", len(draws)))

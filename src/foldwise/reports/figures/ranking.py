@@ -1,26 +1,44 @@
 """Who is ahead: the leaderboard, the critical-difference diagram, and score against time."""
 
+import math
 import textwrap
 
 import numpy as np
 import pandas as pd
+import seaborn as sns
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy.optimize import isotonic_regression
 
-from foldwise.drawing import PALETTE, inches, looks, panels, short
-from foldwise.reports.figures.canvas import legend_below, plain_log_ticks
+from foldwise.drawing import PALETTE, inches, panels, short
+from foldwise.reports.figures.guides import (
+    colours_of,
+    legend_below,
+    legend_handles,
+    markers_of,
+    plain_log_ticks,
+)
 
 MOST_IN_LEGEND = 20
+# In the diagram, depths are counted in lines of text below the axis.
+INCHES_PER_LINE = 0.2
+BAR_SPACING = 0.6
 
 
 def leaderboard_plot(values: pd.DataFrame, label: str, beside: list[str], heading: str) -> Figure:
-    """`values` has the columns value, low and high, best first. `beside` is a text for each row."""
+    """A dot with its interval for each row of `values`, which has value, low and high, best first.
+
+    `beside` has a text for each row, which stands under `heading`.
+    """
     n = len(values)
-    margins = (inches(values.index) + 0.25, 0.5, max(inches([heading]), inches(beside)) + 0.3, 0.25)
-    figure, (axes,) = panels(1, (3.0, max(0.6, min(0.3, 3 / n + 0.04) * n)), margins)
-    colours = [PALETTE[0] if value == values["value"].iloc[0] else "0.45" for value in values["value"]]
-    axes.hlines(range(n), values["low"], values["high"], colours, linewidth=2, alpha=0.5)
-    axes.scatter(values["value"], range(n), 28, colours, zorder=3)
+    left = inches(values.index) + 0.25
+    right = max(inches([heading]), inches(beside)) + 0.3
+    row_height = min(0.3, 3 / n + 0.04)
+    figure, (axes,) = panels(1, size=(3.0, max(0.6, row_height * n)), margins=(left, 0.5, right, 0.25))
+    best = values["value"].iloc[0]
+    colours = [PALETTE[0] if value == best else "0.45" for value in values["value"]]
+    axes.hlines(range(n), values["low"], values["high"], colors=colours, linewidth=2, alpha=0.5)
+    axes.scatter(values["value"], range(n), s=28, c=colours, zorder=3)
     axes.set(ylim=(n - 0.4, -0.6), xlabel=label)
     axes.set_yticks(range(n), map(short, values.index))
     axes.tick_params(axis="y", length=0)
@@ -34,9 +52,40 @@ def leaderboard_plot(values: pd.DataFrame, label: str, beside: list[str], headin
 
 
 def spread_out(ranks: np.ndarray, gap: float) -> np.ndarray:
-    """The nearest positions that are `gap` apart, so that no bar touches a line beyond its end."""
+    """The positions nearest to the ranks that are `gap` apart, so that no bar touches a line past its end."""
     steps = gap * np.arange(len(ranks))
     return isotonic_regression(ranks - steps).x + steps
+
+
+def _draw_rank_axis(axes: Axes, k: int, depth: float, title: str) -> None:
+    axes.set(xlim=(1, k), ylim=(depth, 0), yticks=[], xticks=range(1, k + 1, 1 + k // 16))
+    label = f"mean rank on {short(title)} (1 is best)"
+    axes.xaxis.set(ticks_position="top", label_position="top", label_text=label)
+    axes.spines[:].set_visible(False)
+    axes.spines["top"].set_visible(True)
+
+
+def _draw_labels(axes: Axes, labels: list[str], ranks: pd.Series, places: np.ndarray, top: float) -> None:
+    """Lead a line from each rank through its place to its label. The better half is on the left."""
+    k = len(labels)
+    overhang = 0.03 * (k - 1)
+    left_edge = min(1, places[0]) - overhang
+    right_edge = max(k, places[-1]) + overhang
+    for position, (label, rank, place) in enumerate(zip(labels, ranks, places, strict=True)):
+        on_left = position < math.ceil(k / 2)
+        edge = left_edge if on_left else right_edge
+        depth = top + (position if on_left else k - 1 - position)
+        axes.plot(
+            [rank, place, place, edge], [0, 0.6, depth, depth], color="0.35", linewidth=0.8, clip_on=False
+        )
+        axes.text(edge, depth, f" {label} ", ha="right" if on_left else "left", va="center")
+
+
+def _draw_bars(axes: Axes, bars: list[tuple[int, int]], places: np.ndarray) -> None:
+    for position, (first, last) in enumerate(bars):
+        joined = places[first : last + 1]
+        depths = np.full(len(joined), 1.1 + BAR_SPACING * position)
+        axes.plot(joined, depths, color=PALETTE[0], linewidth=2.5, marker="o", markersize=3.5, clip_on=False)
 
 
 def critical_difference_diagram(
@@ -47,53 +96,29 @@ def critical_difference_diagram(
     note: str,
     ruler: float | None,
 ) -> Figure:
-    k, width = len(ranks), max(3.6, 0.2 * len(ranks))
+    """Mean ranks, best first, with bars from one position to another and `marks` after the names.
+
+    `ruler` is the critical difference, if the test has one.
+    """
+    k = len(ranks)
     labels = [f"{short(name)} ({rank:.2f}) {marks.get(name, '')}".strip() for name, rank in ranks.items()]
-    half, first_label = -(-k // 2), 0.6 * len(bars) + 1.5
-    depth, sides = first_label + half - 0.4, [inches(part) + 0.75 for part in (labels[:half], labels[half:])]
-    lines = textwrap.wrap(note, int(15 * (width + sum(sides))))
-    figure, (axes,) = panels(
-        1, (width, 0.2 * depth), (sides[0], 0.15 + 0.15 * len(lines), sides[1], 0.85 if ruler else 0.55)
-    )
-    figure.text(
-        0.5,
-        0.05 / figure.get_figheight(),
-        "\n".join(lines),
-        ha="center",
-        va="bottom",
-        fontsize=8,
-        color="0.3",
-    )
-    axes.set(xlim=(1, k), ylim=(depth, 0), yticks=[], xticks=range(1, k + 1, 1 + k // 16))
-    axes.xaxis.set(
-        ticks_position="top", label_position="top", label_text=f"mean rank on {short(title)} (1 is best)"
-    )
-    axes.spines[:].set_visible(False)
-    axes.spines["top"].set_visible(True)
-    places = spread_out(ranks.to_numpy(), 0.11 * (k - 1) / width)
-    edges = min(1, places[0]) - 0.03 * (k - 1), max(k, places[-1]) + 0.03 * (k - 1)
-    for position, (label, rank, place) in enumerate(zip(labels, ranks, places, strict=True)):
-        on_right = position >= half
-        level = first_label + (k - 1 - position if on_right else position)
-        axes.plot(
-            [rank, place, place, edges[on_right]],
-            [0, 0.6, level, level],
-            color="0.35",
-            linewidth=0.8,
-            clip_on=False,
-        )
-        axes.text(edges[on_right], level, f" {label} ", ha="left" if on_right else "right", va="center")
-    for level, (first, last) in enumerate(bars):
-        joined = places[first : last + 1]
-        axes.plot(
-            joined,
-            [1.1 + 0.6 * level] * len(joined),
-            color=PALETTE[0],
-            linewidth=2.5,
-            marker="o",
-            markersize=3.5,
-            clip_on=False,
-        )
+    n_on_left = math.ceil(k / 2)
+    first_label_depth = BAR_SPACING * len(bars) + 1.5
+    depth = first_label_depth + n_on_left - 0.4
+    width = max(3.6, 0.2 * k)
+    left = inches(labels[:n_on_left]) + 0.75
+    right = inches(labels[n_on_left:]) + 0.75
+    note_lines = textwrap.wrap(note, int(15 * (left + width + right)))
+    bottom = 0.15 + 0.15 * len(note_lines)
+    top = 0.85 if ruler else 0.55
+    figure, (axes,) = panels(1, size=(width, INCHES_PER_LINE * depth), margins=(left, bottom, right, top))
+    note_height = 0.05 / figure.get_figheight()
+    figure.text(0.5, note_height, "\n".join(note_lines), ha="center", va="bottom", fontsize=8, color="0.3")
+
+    _draw_rank_axis(axes, k, depth, title)
+    places = spread_out(ranks.to_numpy(), gap=0.11 * (k - 1) / width)
+    _draw_labels(axes, labels, ranks, places, first_label_depth)
+    _draw_bars(axes, bars, places)
     if ruler:
         axes.plot([1, min(1 + ruler, k)], [-3, -3], color="k", marker="|", clip_on=False)
         axes.text(1, -3.3, f"critical difference {ruler:.2f}")
@@ -101,33 +126,28 @@ def critical_difference_diagram(
 
 
 def quality_against_time(quality: pd.Series, seconds: pd.Series, front: list[str], title: str) -> Figure:
-    figure, (axes,) = panels(1, (3.9, 2.6), (0.75, 0.5, 0.2, 0.15))
+    """A point for each pipeline, and a line through the Pareto `front`. Of many, only those are named."""
+    figure, (axes,) = panels(1, size=(3.9, 2.6), margins=(0.75, 0.5, 0.2, 0.15))
     named = list(quality.index) if len(quality) <= MOST_IN_LEGEND else front
     axes.plot(seconds.drop(named), quality.drop(named), ".", color="0.7")
-    line = axes.step(seconds[front], quality[front], where="post", color="0.5", linewidth=1, linestyle="--")[
-        0
-    ]
-    points = {
-        name: axes.plot(seconds[name], quality[name], linestyle="", markersize=6, **looks(i))[0]
-        for i, name in enumerate(named)
-    }
+    (line,) = axes.step(
+        seconds[front], quality[front], where="post", color="0.5", linewidth=1, linestyle="--"
+    )
+    sns.scatterplot(
+        x=seconds[named].to_numpy(),
+        y=quality[named].to_numpy(),
+        hue=named,
+        palette=colours_of(named),
+        style=named,
+        markers=markers_of(named),
+        s=55,
+        linewidth=0,
+        zorder=3,
+        legend=False,
+        ax=axes,
+    )
     axes.set(xscale="log", xlabel="mean fit time per fold (s)", ylabel=f"mean {short(title)}")
     plain_log_ticks(axes.xaxis, seconds)
     axes.grid(color="0.92")
-    legend_below(figure, points | {"Pareto front": line})
-    return figure
-
-
-def difference_plots(differences: pd.Series, properties: pd.DataFrame, label: str) -> Figure:
-    """A panel for each property of the datasets."""
-    figure, all_axes = panels(
-        properties.shape[1], (2.5, 2.1), (0.85, 0.5, 0.15, 0.35), columns=2, gap=(0.65, 0)
-    )
-    for axes, (name, values) in zip(all_axes, properties.items(), strict=True):
-        axes.axhline(0, color="0.5", linewidth=0.8)
-        axes.plot(values, differences, "o", markersize=4, alpha=0.7, markeredgewidth=0, color=PALETTE[0])
-        axes.set(xscale="log", xlabel=name)
-        plain_log_ticks(axes.xaxis, values)
-    all_axes[0].set_ylabel("difference")
-    figure.text(0.5, 1 - 0.08 / figure.get_figheight(), short(label), ha="center", va="top")
+    legend_below(figure, {**legend_handles(named, linewidth=0, markersize=6), "Pareto front": line})
     return figure
