@@ -5,7 +5,7 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt
 # On all cores and without the libraries' own tests, which pip would compile too.
 COMPILE := $(BIN)/python -m compileall -qq -j 0 -x '/tests?/' src .venv/lib
-PYTEST := $(BIN)/pytest -q -n auto --maxprocesses 8 --dist loadgroup
+PYTEST := $(BIN)/pytest -q -rfEs -n auto --maxprocesses 8 --dist loadgroup
 
 .PHONY: run setup test test-slow test-slurm lint
 

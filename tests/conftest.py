@@ -12,7 +12,7 @@ os.environ.pop("MLFLOW_TRACKING_URI", None)
 for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
     os.environ[name] = "1"
 
-from projects import Project, Stages  # noqa: E402
+from projects import OPTIONAL, Project, Stages  # noqa: E402
 
 
 @pytest.fixture
@@ -22,21 +22,24 @@ def project(tmp_path):
 
 @pytest.fixture
 def stages(tmp_path, monkeypatch):
-    found = Stages(tmp_path / "stages")
-    monkeypatch.chdir(found.folder)
-    monkeypatch.setattr(sys, "path", [str(found.folder), *sys.path])
+    project = Stages(tmp_path / "stages")
+    monkeypatch.chdir(project.folder)
+    monkeypatch.setattr(sys, "path", [str(project.folder), *sys.path])
     monkeypatch.setenv("NUMBA_CACHE_DIR", "")  # so that what a fit sets is undone
-    yield found
+    yield project
     if numba := sys.modules.get("numba"):
         numba.config.CACHE_DIR = ""
 
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
-    """CI has every program and file that a test asks for."""
+    """What .ci/run installs must be there: a test that skips for the lack of it would go unseen."""
     report = yield
     if report.skipped and os.environ.get("CI"):
-        report.outcome, report.longrepr = "failed", f"Skipped in CI: {report.longrepr[2]}"
+        _file, _line, reason = report.longrepr
+        if OPTIONAL not in reason:
+            report.outcome = "failed"
+            report.longrepr = f"Skipped in CI: {reason}"
     return report
 
 

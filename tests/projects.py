@@ -36,8 +36,12 @@ from foldwise.store.cells import restore
 
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared"
+OPTIONAL = "optional"  # in the reason for a skip that CI allows, since .ci/run cannot install what is missing
 needs_shared = pytest.mark.skipif(
-    not SHARED.exists(), reason="the reference files are not beside the checkout"
+    not SHARED.exists(), reason=f"the {OPTIONAL} reference files are not beside the checkout"
+)
+needs_micromamba = pytest.mark.skipif(
+    not shutil.which("micromamba"), reason=f"the {OPTIONAL} micromamba is not installed"
 )
 
 COUNTING_MODEL = '''

@@ -35,5 +35,5 @@ def test_examples_run(page, empty):
         else:
             assert language == "sh", "a file's block starts with its name"
             for line in text.splitlines():
-                if line != "foldwise ui":  # it never ends; test_tracking.py covers it
+                if line != "foldwise ui":  # it never ends; tests/tracking covers it
                     assert empty.call(*shlex.split(line))

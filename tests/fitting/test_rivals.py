@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 import pytest
-from projects import ROOT, blobs, counting, needs
+from projects import ROOT, blobs, counting, needs, needs_micromamba
 
 from foldwise import load_predictions
 from foldwise.store import environments
@@ -107,7 +107,7 @@ def test_an_r_script_is_tuned_and_gives_probabilities(stages):
 
 
 @pytest.mark.slow
-@needs("micromamba")
+@needs_micromamba
 @needs("Rscript")
 def test_the_shipped_rivals_run_and_a_slow_one_is_stopped(project):
     for folder in ("examples", "workflow/envs"):

@@ -1,6 +1,6 @@
 """Changes to how foldwise fits a given pipeline. Each refits the cells that it concerns, and only those.
 
-tests/test_recorded_predictions.py fails when a pipeline's predictions change under an unchanged key.
+tests/fitting/test_recorded_predictions.py fails when a pipeline's predictions change under an unchanged key.
 Declare the change here, with the narrowest condition that covers it.
 """
 

@@ -1,4 +1,4 @@
-"""All SQL on MLflow's own tables. pyproject.toml bounds its version, and tests/workflow tries each query.
+"""All SQL on MLflow's own tables. pyproject.toml bounds its version, and tests/tracking tries each query.
 
 MLflow has no public way to move artifacts, and importing it takes longer than a run with nothing to do.
 """

@@ -92,7 +92,7 @@ def reference():
 
 
 def test_the_reference_is_that_of_the_docstrings():
-    """To renew it: python tests/test_python.py"""
+    """To renew it: PYTHONPATH=tests python tests/api/test_python.py"""
     assert (ROOT / "docs/python.md").read_text().partition("## Reference\n\n")[2] == reference()
 
 

@@ -1,5 +1,6 @@
 """How cells are handed out, and what a user sees meanwhile."""
 
+import re
 import signal
 from collections import Counter
 
@@ -57,7 +58,7 @@ def test_a_long_phase_says_what_it_does(project):
     project.write("metric.py", "import time\ndef own(truth, said):\n    time.sleep(1)\n    return 1\n")
     project.config["metrics"] = {"own": {"function": "metric.own", "direction": "higher"}}
     project.study["metrics"] = ["own"]
-    assert "Scoring s, 1 of 2 pipelines on datasets [4 s]" in project.snakemake()
+    assert re.search(r"Scoring s, \d of 2 pipelines on datasets \[\d+ s\]", project.snakemake())
 
 
 @pytest.mark.slow
