@@ -32,7 +32,7 @@ from foldwise.stages.check import check
 from foldwise.stages.plan import make_plan
 from foldwise.stages.results import stored_results
 from foldwise.stages.scores import write_scores
-from foldwise.store.cells import restore
+from foldwise.store.fits import restore
 
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared"

@@ -12,7 +12,7 @@ from projects import HELPER, counting
 from foldwise import FoldwiseError, load_results
 from foldwise.commands.sharing import merge, pack
 from foldwise.commands.stored_report import report_stored
-from foldwise.store.cells import encode, read_cell
+from foldwise.store.fits import encode, read_cell
 
 METHODS = {"a": counting(), "b": counting(tag="b") | {"tune": {"space": {"power": [1, 3]}, "metric": "f1"}}}
 

@@ -5,7 +5,7 @@ from projects import blobs
 
 from foldwise.errors import FoldwiseError
 from foldwise.store import tables
-from foldwise.store.cells import Fit, encode, read_cell, read_stamp
+from foldwise.store.fits import Fit, encode, read_cell, read_stamp
 
 VERSION_1 = (
     b'foldwise-cell 1 ok 965d8d95\n{"fit_time": 0.5, "arrays": [["rows", "<i4", '

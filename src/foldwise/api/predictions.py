@@ -5,15 +5,15 @@ from collections.abc import Sequence
 import pandas as pd
 
 from foldwise.errors import FoldwiseError, unknown
-from foldwise.migration.predictions import reported_predictors
-from foldwise.stages.predictions import Predictor, joined_predictions, predictors_of
+from foldwise.migration.predictions import reported_predictions
+from foldwise.stages.predictions import StoredPredictions, joined_predictions, predictions_of
 from foldwise.stages.results import last_about, stored_about
 
 
-def _predictors(study: str) -> list[Predictor]:
-    if last_about(study) is None and (earlier := reported_predictors(study)):
+def _stored_predictions(study: str) -> list[StoredPredictions]:
+    if last_about(study) is None and (earlier := reported_predictions(study)):
         return earlier
-    return predictors_of(stored_about(study).plan)
+    return predictions_of(stored_about(study).plan)
 
 
 def _chosen(kind: str, wanted: Sequence[str], known: set[str]) -> list[str]:
@@ -33,11 +33,11 @@ def load_predictions(
     and `probability[CLASS]` where a method gives them, `weight`, and each axis that the study varies.
     `row` is a position in `read_dataset(...).X`. A failed cell has no rows.
     """
-    predictors = _predictors(study)
+    parts = _stored_predictions(study)
     if datasets is not None:
-        chosen = _chosen("dataset", datasets, {predictor.names.dataset for predictor in predictors})
-        predictors = [predictor for predictor in predictors if predictor.names.dataset in chosen]
+        chosen = _chosen("dataset", datasets, {part.names.dataset for part in parts})
+        parts = [part for part in parts if part.names.dataset in chosen]
     if methods is not None:
-        chosen = _chosen("method", methods, {predictor.names.method for predictor in predictors})
-        predictors = [predictor for predictor in predictors if predictor.names.method in chosen]
-    return joined_predictions(predictors)
+        chosen = _chosen("method", methods, {part.names.method for part in parts})
+        parts = [part for part in parts if part.names.method in chosen]
+    return joined_predictions(parts)

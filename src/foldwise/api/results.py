@@ -21,7 +21,7 @@ from foldwise.reports.figures.canvas import drawn
 from foldwise.reports.formats import blocks
 from foldwise.reports.scores.roles import Roles
 from foldwise.reports.scores.table import ScoreTable, read_scores
-from foldwise.stages.predictions import joined_predictions, predictors_of
+from foldwise.stages.predictions import joined_predictions, predictions_of
 from foldwise.stages.results import Results, stored_results
 
 
@@ -110,7 +110,7 @@ class StudyResults(Comparison):
     @property
     def predictions(self) -> pd.DataFrame:
         """The table of `load_predictions`."""
-        return joined_predictions(predictors_of(self._results.about.plan))
+        return joined_predictions(predictions_of(self._results.about.plan))
 
     @property
     def means(self) -> pd.DataFrame:

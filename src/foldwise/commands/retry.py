@@ -8,7 +8,7 @@ from foldwise.plan.cells import Evaluation
 from foldwise.plan.model import ResolvedConfig
 from foldwise.plan.survey import Survey, Surveyor
 from foldwise.runtime.lock import lock_folder
-from foldwise.store.cells import earlier_versions, has_failed_trial, read_failure, read_stamp
+from foldwise.store.fits import earlier_versions, has_failed_trial, read_failure, read_stamp
 
 
 def _forget_failed_trials(evaluation: Evaluation) -> None:

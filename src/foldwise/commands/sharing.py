@@ -21,8 +21,8 @@ from foldwise.runtime.lock import lock_folder
 from foldwise.stages.download import pinned
 from foldwise.stages.exports import CSV_FILES, REQUIREMENTS
 from foldwise.stages.results import About, stored_about
-from foldwise.store.cells import aside_path, read_stamp
 from foldwise.store.environments import PREFIX, is_conda_file
+from foldwise.store.fits import aside_path, read_stamp
 from foldwise.store.packs import STORED_FIT, opened_pack, write_pack
 
 FILES = "files"

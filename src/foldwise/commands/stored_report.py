@@ -20,8 +20,8 @@ from foldwise.runtime.configs import Usage
 from foldwise.runtime.lock import lock_folder
 from foldwise.stages.results import About, last_about
 from foldwise.stages.scores import dataset_facts, write_scores
-from foldwise.store.cells import read_stamp
 from foldwise.store.environments import shown_input
+from foldwise.store.fits import read_stamp
 from foldwise.store.inputs import Present
 
 

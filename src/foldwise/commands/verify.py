@@ -14,7 +14,7 @@ from foldwise.plan.survey import Surveyor
 from foldwise.runtime import tasks
 from foldwise.runtime.pool import Pool
 from foldwise.stages.verify import Refit
-from foldwise.store.cells import Fit
+from foldwise.store.fits import Fit
 
 REPEATS = 3  # an unseeded fit can give the same predictions twice by chance
 LEAST_SAMPLE = 10

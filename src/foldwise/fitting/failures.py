@@ -5,7 +5,7 @@ import traceback
 from typing import Any
 
 from foldwise.errors import CodeChanged, FoldwiseError
-from foldwise.store.cells import Failure
+from foldwise.store.fits import Failure
 
 
 class SearchFailed(FoldwiseError):

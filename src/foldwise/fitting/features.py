@@ -18,7 +18,7 @@ from foldwise.fitting.local_code import observed, observer
 from foldwise.plan.model import Pipeline, Step, step_names
 from foldwise.problems.contract import Arrays, Rows
 from foldwise.protocols import Matrix, Sampler, Transformer
-from foldwise.store.cells import Fit, read_stored, write_fits
+from foldwise.store.fits import Fit, read_stored, write_fits
 from foldwise.store.inputs import Inputs, Present
 
 WORTH_STORING_SECONDS = 0.01

@@ -28,7 +28,7 @@ from foldwise.problems.contract import Abilities, Target
 from foldwise.problems.parts import Problem
 from foldwise.protocols import Matrix
 from foldwise.store import environments
-from foldwise.store.cells import Fit
+from foldwise.store.fits import Fit
 
 COMMAND_NAME = "the command"  # what messages call a method that has no class
 FILE_PLACES = ("train", "test", "predictions", "weights")

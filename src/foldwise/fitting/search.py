@@ -19,7 +19,7 @@ from foldwise.plan.values import for_table, shown
 from foldwise.problems.contract import Predictions, Rows, concatenated
 from foldwise.problems.splits import Folds, inner_split
 from foldwise.protocols import RowFeatures
-from foldwise.store.cells import Failure, Fit, Trial
+from foldwise.store.fits import Failure, Fit, Trial
 
 ALIKE = "Every candidate of the search predicted the same. Does the method use the parameters of its space?"
 

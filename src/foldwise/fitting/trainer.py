@@ -17,7 +17,7 @@ from foldwise.problems.contract import Arrays, Query, Rows, Target
 from foldwise.problems.parts import Problem
 from foldwise.problems.splits import Folds, inner_split
 from foldwise.protocols import Booster, Method, Predictor, SweepAnswer
-from foldwise.store.cells import Fit, Sweep
+from foldwise.store.fits import Fit, Sweep
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from foldwise.fitting.candidates import Values
 from foldwise.fitting.failures import failure_of, is_own_fault
 from foldwise.fitting.local_code import observed, observer
 from foldwise.fitting.trainer import Part, Trainer
-from foldwise.store.cells import Fit, read_stored, write_fits
+from foldwise.store.fits import Fit, read_stored, write_fits
 from foldwise.store.inputs import Present
 
 

@@ -15,7 +15,7 @@ from foldwise.plan.revisions import revisions
 from foldwise.stages.download import pinned
 from foldwise.stages.rows import FoldRows, load_folds
 from foldwise.stages.table import table_record
-from foldwise.store.cells import Fit, read_failure, read_stored
+from foldwise.store.fits import Fit, read_failure, read_stored
 from foldwise.store.tables import content_digest, read_table
 
 _NO_LONGER_FAILS = re.compile("xgboost|lightgbm|catboost|class_weight")

@@ -7,8 +7,8 @@ from foldwise.plan.cells import Fold
 from foldwise.problems.contract import Target
 from foldwise.problems.labels import label_values
 from foldwise.stages.outcomes import Outcome, selected
-from foldwise.stages.predictions import Predictor
-from foldwise.store.cells import Stored, read_stored
+from foldwise.stages.predictions import StoredPredictions
+from foldwise.store.fits import Stored, read_stored
 
 
 def _outcomes(reported: format1.ReportedCells) -> list[Outcome]:
@@ -20,9 +20,9 @@ def _outcomes(reported: format1.ReportedCells) -> list[Outcome]:
     return selected(cells, reported.select, Target(label_values(list(map(str, classes)))))
 
 
-def reported_predictors(study: str) -> list[Predictor]:
-    """A predictor for each pipeline on each dataset of the study's report. None if format 1 made no such."""
+def reported_predictions(study: str) -> list[StoredPredictions]:
+    """The predictions of each pipeline on each dataset of the study's report. Empty if format 1 made none."""
     return [
-        Predictor(format1.PROBLEM, reported.names, {}, partial(_outcomes, reported))
+        StoredPredictions(format1.PROBLEM, reported.names, {}, partial(_outcomes, reported))
         for reported in format1.reported_cells(study)
     ]

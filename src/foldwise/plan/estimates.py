@@ -5,7 +5,7 @@ from statistics import fmean
 
 from foldwise.plan.cells import Cell, Names, Plan
 from foldwise.plan.state import last_scored
-from foldwise.store.cells import read_fit_time
+from foldwise.store.fits import read_fit_time
 
 
 def _ever_wider(names: Names) -> list[tuple[str, ...]]:

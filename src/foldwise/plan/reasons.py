@@ -10,8 +10,8 @@ from foldwise.plan.model import Pipeline, Resampling, Study
 from foldwise.plan.revisions import revisions
 from foldwise.plan.survey import raised_limits
 from foldwise.plan.values import shown
-from foldwise.store.cells import read_stamp
 from foldwise.store.environments import shown_input
+from foldwise.store.fits import read_stamp
 from foldwise.store.inputs import Present
 
 

@@ -9,7 +9,7 @@ from typing import Any
 from foldwise.config.schema import Limits
 from foldwise.plan.cells import Cell, Plan
 from foldwise.plan.model import Pipeline, ResolvedConfig
-from foldwise.store.cells import Stamp, earlier_versions, read_failure, read_stamp
+from foldwise.store.fits import Stamp, earlier_versions, read_failure, read_stamp
 from foldwise.store.inputs import Present
 
 

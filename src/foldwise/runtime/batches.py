@@ -9,7 +9,7 @@ from foldwise.config.schema import Limits
 from foldwise.plan.cells import Cell, Evaluation, Fold
 from foldwise.plan.code import Code
 from foldwise.runtime.process import KILLED
-from foldwise.store.cells import read_failure, read_stamp
+from foldwise.store.fits import read_failure, read_stamp
 
 BATCHES_PER_CORE = 16
 LOCAL_BATCH_SIZE = 500
@@ -38,7 +38,7 @@ class Needs:
 
 
 @dataclass(frozen=True)
-class Member:
+class BatchCell:
     """A cell of a batch. `replaces` is the checksum of the file that was in its place when it was planned."""
 
     evaluation: int  # a position among the batch's
@@ -66,7 +66,7 @@ class Batch:
     code: Code
     features_mb: int
     evaluations: list[Evaluation]
-    members: list[Member]
+    members: list[BatchCell]
     retries: int = 0
 
     def out_of_memory(self, cells: list[Cell], attempt: int) -> list[str]:
@@ -102,7 +102,8 @@ def _batch(cells: list[Cell], code: Code, expected_seconds: float) -> Batch:
     positions = {key: position for position, key in enumerate(by_id)}
     evaluations = list(by_id.values())
     members = [
-        Member(positions[id(cell.evaluation)], cell.fold, cell.afresh, _checksum(cell.path)) for cell in cells
+        BatchCell(positions[id(cell.evaluation)], cell.fold, cell.afresh, _checksum(cell.path))
+        for cell in cells
     ]
     limits = cells[0].limits
     tables = sorted({str(evaluation.resampling.dataset.table_path) for evaluation in evaluations})

@@ -16,7 +16,7 @@ from foldwise.plan.cells import Cell, log_path
 from foldwise.plan.code import Code
 from foldwise.runtime import tasks
 from foldwise.runtime.process import UNLIMITED, Cancelled, Listener, Worker, WorkerLost
-from foldwise.store.cells import Failure, Fit, set_aside, write_fits
+from foldwise.store.fits import Failure, Fit, set_aside, write_fits
 from foldwise.store.inputs import input_digest
 
 T = TypeVar("T")

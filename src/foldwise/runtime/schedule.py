@@ -18,7 +18,7 @@ from foldwise.plan.state import SCHEDULE
 from foldwise.plan.survey import Survey, Surveyor
 from foldwise.records import load, save
 from foldwise.runtime.batches import Batch, Needs, batch_size, batches, dealt
-from foldwise.store.cells import restore
+from foldwise.store.fits import restore
 
 MOST_SINGLE_JOBS = 64  # in a run. Beyond that, Snakemake's cost for each job would outweigh small cells.
 

@@ -14,7 +14,7 @@ from foldwise.plan.code import Code
 from foldwise.plan.model import Dataset, Study
 from foldwise.plan.state import Request, read_plan
 from foldwise.records import required
-from foldwise.store.cells import Fit
+from foldwise.store.fits import Fit
 
 if TYPE_CHECKING:
     from foldwise.stages.verify import Refit

@@ -18,7 +18,7 @@ from foldwise.plan.cells import Cell, table_key
 from foldwise.problems.contract import Arrays, Target
 from foldwise.problems.splits import Folds
 from foldwise.stages.rows import FoldRows, load_folds
-from foldwise.store.cells import Fit, set_aside, write_fits
+from foldwise.store.fits import Fit, set_aside, write_fits
 from foldwise.store.inputs import Inputs
 
 MOST_WARNINGS = 10

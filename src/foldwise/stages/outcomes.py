@@ -13,7 +13,7 @@ from foldwise.problems.labels import label_values
 from foldwise.problems.parts import Problem
 from foldwise.problems.scoring import Scorecard
 from foldwise.protocols import RowFeatures
-from foldwise.store.cells import Fit, Stamp, Stored, Sweep, read_cell
+from foldwise.store.fits import Fit, Stamp, Stored, Sweep, read_cell
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from foldwise.stages.outcomes import Outcome, outcomes
 
 
 @dataclass(frozen=True)
-class Predictor:
+class StoredPredictions:
     """One pipeline on one dataset, at one level. `read` loads its cells."""
 
     problem: str
@@ -50,19 +50,18 @@ def prediction_table(
     return pd.DataFrame({**names._asdict(), **columns, **level})
 
 
-def predictors_of(plan: Plan) -> list[Predictor]:
+def predictions_of(plan: Plan) -> list[StoredPredictions]:
     study = plan.study
-    predictors = []
+    parts = []
     for evaluation, folds in plan.evaluations:
         read = partial(outcomes, plan, evaluation, folds)
-        predictors.append(Predictor(study.problem, evaluation.names, evaluation.level.on(study.axes), read))
-    return predictors
+        parts.append(
+            StoredPredictions(study.problem, evaluation.names, evaluation.level.on(study.axes), read)
+        )
+    return parts
 
 
-def joined_predictions(predictors: list[Predictor]) -> pd.DataFrame:
-    tables = [
-        prediction_table(predictor.problem, predictor.names, predictor.level, predictor.read())
-        for predictor in predictors
-    ]
+def joined_predictions(parts: list[StoredPredictions]) -> pd.DataFrame:
+    tables = [prediction_table(part.problem, part.names, part.level, part.read()) for part in parts]
     filled = [table for table in tables if len(table)]
     return pd.concat(filled or tables, ignore_index=True)

@@ -6,7 +6,7 @@ import numpy as np
 
 from foldwise.plan.cells import Cell
 from foldwise.stages.cell import contained
-from foldwise.store.cells import Fit, read_cell
+from foldwise.store.fits import Fit, read_cell
 
 TOLERANCE = 1e-9
 
