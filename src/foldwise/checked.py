@@ -1,6 +1,7 @@
 """The base of everything that a user writes and we check."""
 
-from typing import Annotated, Any, TypeVar
+from collections.abc import Mapping
+from typing import Annotated, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 from pydantic_core import ErrorDetails
@@ -58,7 +59,7 @@ def parse(kind: type[S], given: object, where: str, mistakes: list[str]) -> S | 
 
 
 def parse_section(
-    kind: type[S], entries: dict[str, Any], where: str, mistakes: list[str]
+    kind: type[S], entries: Mapping[str, object], where: str, mistakes: list[str]
 ) -> dict[str, S | None]:
     """Each named entry as checked settings, or as None if it has mistakes. Those are added to the list."""
     return {name: parse(kind, entry, f"{where}.{name}", mistakes) for name, entry in entries.items()}

@@ -8,7 +8,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, chdir, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 DATA = Path("data")
 DOWNLOADS = DATA / "downloads"
@@ -25,6 +25,10 @@ REPORTS = Path("reports")
 LOGS = Path("logs")
 PARTIAL_SUFFIX = ".partial"
 MOST_NAME_BYTES = 120
+
+# What a JSON or YAML document holds: text, numbers, truth values, None, and lists and mappings of these.
+# Its shape is known only to the code that reads it, so the type checker lets every use pass.
+Json: TypeAlias = Any
 
 
 def _partial_beside(path: Path) -> Path:
@@ -65,11 +69,11 @@ def write_file(path: Path, content: bytes | str) -> None:
         partial.write_bytes(content.encode() if isinstance(content, str) else content)
 
 
-def write_json(path: Path, value: Any) -> None:
+def write_json(path: Path, value: Json) -> None:
     write_file(path, json.dumps(value, indent=1, ensure_ascii=False) + "\n")
 
 
-def read_json(path: Path) -> Any:
+def read_json(path: Path) -> Json:
     """What `write_json` wrote, or None if it is gone or damaged. For files that can be rebuilt."""
     try:
         return json.loads(path.read_bytes())
@@ -87,7 +91,7 @@ def relative(path: Path) -> str:
     return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
 
 
-def digest(value: Any) -> str:
+def digest(value: Json) -> str:
     """A 96-bit fingerprint of JSON data, whatever the order of its keys."""
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:24]
 

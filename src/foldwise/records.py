@@ -18,7 +18,7 @@ def _adapter(kind: type) -> TypeAdapter[Any]:
 
 
 def as_json(record: object) -> bytes:
-    kind: type = type(record)
+    kind: type = type(record)  # mypy takes only a plain `type` for hashable
     return _adapter(kind).dump_json(record)
 
 
@@ -28,9 +28,9 @@ def save(path: Path, record: object) -> None:
 
 def load(kind: type[R], path: Path) -> R | None:
     """The record in a file that can be made again. None if it is gone, damaged or of another shape."""
-    wanted: type = kind
+    plain_kind: type = kind
     try:
-        return _adapter(wanted).validate_json(path.read_bytes())
+        return _adapter(plain_kind).validate_json(path.read_bytes())
     except (FileNotFoundError, ValidationError):
         return None
 

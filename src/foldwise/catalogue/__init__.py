@@ -2,15 +2,16 @@
 
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 import yaml
+
+from foldwise.files import Json
 
 FOLDER = Path(__file__).parent
 
 
 @cache
-def load(name: str) -> dict[str, Any]:
+def load(name: str) -> dict[str, Json]:
     """The content of the catalogue's file of this name. It is shared, so nothing may write into it."""
     loader = yaml.CSafeLoader if yaml.__with_libyaml__ else yaml.SafeLoader
     return yaml.load((FOLDER / f"{name}.yaml").read_bytes(), loader)

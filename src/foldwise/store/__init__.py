@@ -1,1 +1,1 @@
-"""From keys to files: their formats, and the migration of older ones."""
+"""The files that a working folder keeps, and their formats."""

@@ -6,22 +6,28 @@ import zlib
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from foldwise.errors import FoldwiseError
-from foldwise.files import digest, write_file
+from foldwise.files import Json, digest, write_file
 from foldwise.store.inputs import Inputs
+
+if TYPE_CHECKING:
+    import numpy as np
 
 MAGIC = b"foldwise-cell"
 FORMAT_VERSION = 2
+_MOST_FIRST_LINE_BYTES = 100
 
 
 @dataclass(frozen=True)
 class Failure:
+    """Why a fit gave no predictions, and the `limits` that it ran under."""
+
     kind: str
     message: str
     traceback: str = ""
-    limits: dict[str, Any] = field(default_factory=dict)
+    limits: dict[str, float | None] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -30,7 +36,7 @@ class Sweep:
 
     parameter: str
     criterion: str
-    values: list[Any]
+    values: list[Json]
     scores: list[float]
 
 
@@ -38,7 +44,7 @@ class Sweep:
 class Trial:
     """One candidate of a search. Only one that led the search when it was tried has a `test_score`."""
 
-    values: dict[str, Any]
+    values: dict[str, Json]
     score: float
     fit_time: float
     error: str = ""
@@ -50,15 +56,15 @@ class Trial:
 class Fit:
     """What one fit came to: `arrays` about its test rows, or a `failure`."""
 
-    arrays: dict[str, Any] = field(default_factory=dict)
+    arrays: dict[str, "np.ndarray"] = field(default_factory=dict)
     failure: Failure | None = None
     n_train: int = 0
     fit_time: float = math.nan
     predict_time: float = math.nan
-    classes: list[Any] = field(default_factory=list)
+    classes: list[Json] = field(default_factory=list)
     parameters: dict[str, str] = field(default_factory=dict)
-    fitted: dict[str, Any] = field(default_factory=dict)
-    tuned: dict[str, Any] = field(default_factory=dict)
+    fitted: dict[str, Json] = field(default_factory=dict)
+    tuned: dict[str, Json] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     candidates: Sweep | None = None
     trials: list[Trial] = field(default_factory=list)
@@ -66,6 +72,8 @@ class Fit:
 
 
 class Stamp(NamedTuple):
+    """What a file says of itself, before its fits are decoded."""
+
     failed: bool
     checksum: str
     inputs: Inputs
@@ -84,34 +92,44 @@ def _checksum(status: bytes, body: bytes) -> bytes:
     return b"%08x" % zlib.crc32(body, zlib.crc32(status))
 
 
-def _as_json(value: Any) -> Any:
+def _as_json(value: object) -> Json:
+    """A stand-in for a value that JSON cannot hold: a record's fields, or else its text."""
     return vars(value) if isinstance(value, Failure | Sweep | Trial) else str(value)
 
 
-def _header_of(fit: Fit) -> dict[str, Any]:
+def _header_of(fit: Fit) -> dict[str, Json]:
     """The fields that are not empty, and the layout of the arrays."""
-    header = {name: value for name, value in vars(fit).items() if value or isinstance(value, int | float)}
+    header = {}
+    for name, value in vars(fit).items():
+        is_number = isinstance(value, int | float)
+        if is_number or value:
+            header[name] = value
     header["arrays"] = [[name, array.dtype.str, array.shape] for name, array in fit.arrays.items()]
     return header
 
 
 def encode(fits: list[Fit], inputs: Inputs) -> bytes:
-    headers = [_header_of(fit) for fit in fits]
-    lines = f"{json.dumps(inputs, sort_keys=True)}\n{json.dumps(headers, default=_as_json)}\n"
-    arrays = [array.tobytes() for fit in fits for array in fit.arrays.values()]
-    body = b"".join([lines.encode(), *arrays])
+    """The content of a file: a line each for its status, inputs and headers, and then the arrays."""
+    inputs_line = json.dumps(inputs, sort_keys=True)
+    headers_line = json.dumps([_header_of(fit) for fit in fits], default=_as_json)
+    parts = [f"{inputs_line}\n{headers_line}\n".encode()]
+    for fit in fits:
+        parts += [array.tobytes() for array in fit.arrays.values()]
+    body = b"".join(parts)
     status = b"failed" if any(fit.failure for fit in fits) else b"ok"
-    return b"%s %d %s %s\n%s" % (MAGIC, FORMAT_VERSION, status, _checksum(status, body), body)
+    first_line = b"%s %d %s %s\n" % (MAGIC, FORMAT_VERSION, status, _checksum(status, body))
+    return first_line + body
 
 
 def write_fits(path: str, fits: list[Fit], inputs: Inputs) -> None:
     write_file(Path(path), encode(fits, inputs))
 
 
-_inputs = lru_cache(maxsize=256)(json.loads)  # most cells of a study have the same line
+_parse_inputs = lru_cache(maxsize=256)(json.loads)  # most cells of a study have the same line
 
 
 def _content(path: str) -> bytes:
+    """The bytes of a file. A missing one has none."""
     try:
         with open(path, "rb") as handle:  # noqa: PTH123 - pathlib doubles the cost on 100,000 cells
             return handle.read()
@@ -125,7 +143,7 @@ class _Verified(NamedTuple):
     stamp: Stamp
     fits: bytes
 
-    def headers_and_arrays(self) -> tuple[list[dict[str, Any]], bytes]:
+    def headers_and_arrays(self) -> tuple[list[dict[str, Json]], bytes]:
         line, _, arrays = self.fits.partition(b"\n")
         headers = json.loads(line)
         if isinstance(headers, dict):  # version 1 holds one fit
@@ -134,9 +152,9 @@ class _Verified(NamedTuple):
 
 
 def _verified(path: str) -> _Verified | None:
-    """None if the file is missing or damaged."""
+    """The file with its checksum checked, or None if it is missing or damaged."""
     first_line, _, body = _content(path).partition(b"\n")
-    fields = first_line[:100].split()
+    fields = first_line[:_MOST_FIRST_LINE_BYTES].split()
     if len(fields) < 2 or fields[0] != MAGIC or not fields[1].isdigit():
         return None
     version = int(fields[1])
@@ -150,17 +168,17 @@ def _verified(path: str) -> _Verified | None:
     failed = status == b"failed"
     if version == 1:  # it has no line of inputs
         return _Verified(Stamp(failed, checksum.decode(), {}, observed=False), body)
-    inputs, _, fits = body.partition(b"\n")
-    return _Verified(Stamp(failed, checksum.decode(), _inputs(inputs), observed=True), fits)
+    inputs_line, _, fits = body.partition(b"\n")
+    return _Verified(Stamp(failed, checksum.decode(), _parse_inputs(inputs_line), observed=True), fits)
 
 
 def read_stamp(path: str) -> Stamp | None:
-    """None if the file is missing or damaged."""
+    """The stamp of a file, or None if it is missing or damaged."""
     file = _verified(path)
     return file.stamp if file else None
 
 
-def _header(path: str) -> dict[str, Any]:
+def _first_header(path: str) -> dict[str, Json]:
     """The first fit without its arrays, and so without NumPy."""
     file = _verified(path)
     if file is None:
@@ -170,21 +188,32 @@ def _header(path: str) -> dict[str, Any]:
 
 
 def read_failure(path: str) -> Failure | None:
-    failure = _header(path).get("failure")
+    failure = _first_header(path).get("failure")
     return Failure(**failure) if failure else None
 
 
 def has_failed_trial(path: str) -> bool:
-    return any(trial["error"] for trial in _header(path).get("trials", []))
+    return any(trial["error"] for trial in _first_header(path).get("trials", []))
 
 
 def read_fit_time(path: str) -> float | None:
-    seconds = _header(path).get("fit_time", math.nan)
+    seconds = _first_header(path).get("fit_time", math.nan)
     return None if math.isnan(seconds) else seconds
 
 
+def _decoded_fit(header: dict[str, Json], arrays: dict[str, "np.ndarray"]) -> Fit:
+    fields = dict(header)
+    fields["arrays"] = arrays
+    fields["trials"] = [Trial(**trial) for trial in header.get("trials", [])]
+    if "failure" in header:
+        fields["failure"] = Failure(**header["failure"])
+    if "candidates" in header:
+        fields["candidates"] = Sweep(**header["candidates"])
+    return Fit(**fields)
+
+
 def read_stored(path: str) -> Stored | None:
-    """None if the file is missing or damaged."""
+    """All that a file holds, or None if it is missing or damaged."""
     import numpy as np
 
     file = _verified(path)
@@ -198,25 +227,22 @@ def read_stored(path: str) -> Stored | None:
         for name, dtype, shape in header["arrays"]:
             arrays[name] = np.ndarray(shape, dtype, payload, offset)
             offset += arrays[name].nbytes
-        header["arrays"] = arrays
-        header["trials"] = [Trial(**trial) for trial in header.get("trials", [])]
-        if "failure" in header:
-            header["failure"] = Failure(**header["failure"])
-        if "candidates" in header:
-            header["candidates"] = Sweep(**header["candidates"])
-        fits.append(Fit(**header))
+        fits.append(_decoded_fit(header, arrays))
     return Stored(file.stamp, fits)
 
 
 def read_cell(path: str) -> Stored:
-    if not (stored := read_stored(path)):
+    """All that a cell's file holds. It must be there, and whole."""
+    stored = read_stored(path)
+    if stored is None:
         raise FoldwiseError(f"{path} is missing or damaged. Run the study again to refit it.")
     return stored
 
 
 def earlier_versions(path: str) -> list[str]:
     """The files that this cell was, under other inputs."""
-    return [str(other) for other in Path(path).parent.glob(f"{Path(path).stem}.*.cell")]
+    cell = Path(path)
+    return [str(other) for other in cell.parent.glob(f"{cell.stem}.*.cell")]
 
 
 def aside_path(path: str, inputs: Inputs) -> Path:
@@ -232,5 +258,6 @@ def set_aside(path: str, coming: Inputs | None = None) -> None:
 
 
 def restore(path: str, earlier: str) -> None:
+    """Put an earlier version of a cell back in its place, and keep the one that was there."""
     set_aside(path)
     Path(earlier).replace(path)

@@ -5,10 +5,9 @@ from collections.abc import Collection
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 from foldwise.errors import FoldwiseError
-from foldwise.files import RECORDS, digest, file_sha256, read_json, write_json
+from foldwise.files import RECORDS, Json, digest, file_sha256, read_json, write_json
 from foldwise.store.environments import PREFIX, versions
 
 ABSENT = "absent"
@@ -17,7 +16,11 @@ _WITH_DOCSTRING = (ast.Module, ast.ClassDef, ast.FunctionDef, ast.AsyncFunctionD
 Inputs = dict[str, str]  # digests by name: a path, a folder's path with a final slash, or a program
 
 
-def _portable(node: Any) -> Any:
+def _is_empty_text(part: ast.expr) -> bool:
+    return isinstance(part, ast.Constant) and not part.value
+
+
+def _portable(node: object) -> Json:
     """A syntax tree as plain data. Newer Pythons add empty fields, so those are left out."""
     if isinstance(node, list):
         return [_portable(item) for item in node]
@@ -27,13 +30,11 @@ def _portable(node: Any) -> Any:
         return node
     fields = dict(ast.iter_fields(node))
     if isinstance(node, _WITH_DOCSTRING) and ast.get_docstring(node) is not None:
-        fields["body"] = node.body[1:]
+        fields["body"] = node.body[1:]  # without the docstring
     if isinstance(node, ast.JoinedStr):
-        fields["values"] = [part for part in node.values if not isinstance(part, ast.Constant) or part.value]
-    return [
-        type(node).__name__,
-        {name: _portable(value) for name, value in fields.items() if value not in (None, [])},
-    ]
+        fields["values"] = [part for part in node.values if not _is_empty_text(part)]
+    filled = {name: _portable(value) for name, value in fields.items() if value not in (None, [])}
+    return [type(node).__name__, filled]
 
 
 @cache
@@ -43,7 +44,7 @@ def source_digest(source: bytes) -> str:
 
 
 def large_file_sha256(path: Path) -> str:
-    """A large file is read again only after it has been written to."""
+    """The checksum of a file. A large one is read again only after it has been written to."""
     status = path.stat()
     if status.st_size < LARGE_BYTES:
         return file_sha256(path)
@@ -66,17 +67,30 @@ def _file_digest(path: Path) -> str:
     return large_file_sha256(path)
 
 
+def _listing_digest(folder: Path) -> str:
+    names = [entry.name for entry in folder.iterdir() if entry.name != "__pycache__"]
+    return digest(sorted(names))
+
+
+def _folder_digest(folder: Path) -> str:
+    """A digest of the names and contents of a folder's files, at every depth."""
+    files = []
+    for path in sorted(folder.rglob("*")):
+        if "__pycache__" not in path.parts and path.is_file():
+            files.append((str(path.relative_to(folder)), _file_digest(path)))
+    return digest(files)
+
+
 def input_digest(name: str) -> str:
-    """A folder with a final slash stands for its listing; without, for all that it holds."""
+    """An input's digest now. A folder with a final slash stands for its listing; without, for its files."""
     path = Path(name)
     try:
         if name.startswith(PREFIX):
             return digest(versions(name))
         if name.endswith("/"):
-            return digest(sorted({entry.name for entry in path.iterdir()} - {"__pycache__"}))
+            return _listing_digest(path)
         if path.is_dir():
-            files = [file for file in sorted(path.rglob("*")) if "__pycache__" not in file.parts]
-            return digest([(str(f.relative_to(path)), _file_digest(f)) for f in files if f.is_file()])
+            return _folder_digest(path)
         return _file_digest(path) if path.is_file() else ABSENT
     except (OSError, FoldwiseError):
         return ABSENT

@@ -32,22 +32,27 @@ def content_digest(frame: "pd.DataFrame") -> str:
     import numpy as np
 
     hashed = hashlib.sha256()
-    levels: str | list[object]
+    kind_or_labels: str | list[object]
     for name, column in frame.items():
         if column.dtype.kind == "f":
-            levels = "f"
+            kind_or_labels = "f"
             numbers = column.to_numpy("<f8")
             values = np.where(np.isnan(numbers), np.nan, numbers)  # one kind of NaN
         elif column.dtype.kind == "i":
-            levels = "i"
+            kind_or_labels = "i"
             values = column.to_numpy("<i8")
         else:
             codes, labels = column.factorize()  # in order of appearance, as Parquet gives them back
-            levels = list(labels)
+            kind_or_labels = list(labels)
             values = codes.astype("<i8")
-        hashed.update(ascii([name, levels, len(values)]).encode())
+        hashed.update(ascii([name, kind_or_labels, len(values)]).encode())
         hashed.update(np.ascontiguousarray(values).data)
     return hashed.hexdigest()[:24]
+
+
+def _maps_beside(path: Path) -> list[Path]:
+    """The table's Arrow files, which workers map into memory. Each is named KEY.CHECKSUM.arrow."""
+    return list(path.parent.glob(f"{path.stem}.*.arrow"))
 
 
 def _write_map(path: Path, frame: "pd.DataFrame") -> None:
@@ -56,8 +61,9 @@ def _write_map(path: Path, frame: "pd.DataFrame") -> None:
     import pyarrow.parquet
 
     # Text is read back, so that categories have the same order either way.
+    text_names = [name for name in frame if frame[name].dtype.kind not in "fi"]
     with pa.parquet.ParquetFile(path) as stored:
-        text = stored.read([name for name in frame if frame[name].dtype.kind not in "fi"])
+        text = stored.read(text_names)
     columns = {}
     for name in frame:
         columns[name] = text[name] if name in text.column_names else pa.array(frame[name], from_pandas=False)
@@ -70,16 +76,15 @@ def _write_map(path: Path, frame: "pd.DataFrame") -> None:
 
 
 def _read_map(path: Path) -> "pd.DataFrame | None":
+    """The table from its mapped file, or None if it has none whose checksum holds."""
     import pyarrow as pa
 
-    for file in path.parent.glob(f"{path.stem}.*.arrow"):
+    for file in _maps_beside(path):
         content = pa.memory_map(str(file)).read_buffer()
-        if file.suffixes[0] == f".{zlib.crc32(content):08x}":
-            return (
-                pa.ipc.open_file(content, options=pa.ipc.IpcReadOptions(use_threads=False))
-                .read_all()
-                .to_pandas(use_threads=False, split_blocks=True)
-            )
+        named_checksum = file.suffixes[0].removeprefix(".")
+        if named_checksum == f"{zlib.crc32(content):08x}":
+            reader = pa.ipc.open_file(content, options=pa.ipc.IpcReadOptions(use_threads=False))
+            return reader.read_all().to_pandas(use_threads=False, split_blocks=True)
     return None
 
 
@@ -87,7 +92,7 @@ def write_table(path: Path, frame: "pd.DataFrame") -> None:
     import pyarrow as pa
     import pyarrow.parquet
 
-    for outdated in path.parent.glob(f"{path.stem}.*.arrow"):
+    for outdated in _maps_beside(path):
         outdated.unlink()
     table = pa.Table.from_pandas(frame, preserve_index=False)
     with replacing(path) as partial:
@@ -108,7 +113,8 @@ def read_table(path: Path) -> "pd.DataFrame | None":
     import pyarrow as pa
     import pyarrow.parquet
 
-    if (mapped := _read_map(path)) is not None:
+    mapped = _read_map(path)
+    if mapped is not None:
         return mapped
     try:
         with pa.parquet.ParquetFile(path, page_checksum_verification=True) as file:
