@@ -7,6 +7,8 @@ from foldwise.config.schema import Correction, Test
 
 
 class PublishedRank(Checked):
+    """A pipeline's mean rank in the paper, and those that it was significantly better than."""
+
     method: str
     preprocessing: str | None = None
     rank: float
@@ -14,6 +16,8 @@ class PublishedRank(Checked):
 
 
 class PublishedRanks(Checked):
+    """The paper's ranks by metric, and how it tested them. `best` is the end that its best rank is at."""
+
     title: str
     best: Literal["lowest", "highest"] = "lowest"
     test: Test
@@ -23,7 +27,7 @@ class PublishedRanks(Checked):
 
 
 class PublishedRow(Checked):
-    """`values` are metrics or fitted values. Without a dataset they are means over all datasets."""
+    """One pipeline's metrics or fitted values. Without a dataset they are means over all datasets."""
 
     dataset: str | None = None
     preprocessing: str | None = None
@@ -33,13 +37,15 @@ class PublishedRow(Checked):
 
 
 class PublishedTable(Checked):
+    """One of the paper's tables of values."""
+
     title: str
     note: str = ""
     rows: list[PublishedRow]
 
 
 class Claim(Checked):
-    """Holds if side `a` of the study's contrast of that name is significantly better."""
+    """A statement of the paper. It holds if side `a` of the study's `contrast` is significantly better."""
 
     text: str
     metric: str
@@ -47,6 +53,8 @@ class Claim(Checked):
 
 
 class Published(Checked):
+    """A whole file of published figures. `source` cites the paper."""
+
     source: str
     ranks: PublishedRanks | None = None
     tables: list[PublishedTable] = []

@@ -1,6 +1,6 @@
 """The keys of a config file."""
 
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Discriminator, Field, Tag, create_model, model_validator
 
@@ -13,7 +13,7 @@ TIMES = ("fit_time", "predict_time")  # the metrics that every problem has
 Test = Literal["wilcoxon", "wilcoxon-ranks", "nemenyi"]
 Correction = Literal["holm", "none"]
 DottedPath = Annotated[str, Field(pattern=r"^\w+(\.\w+)+$")]
-GridValues = dict[str, Annotated[list[Any], Field(min_length=1)]]
+GridValues = dict[str, Annotated[list[object], Field(min_length=1)]]
 
 
 def _short_for(key: str) -> BeforeValidator:
@@ -33,7 +33,7 @@ class DatasetEntry(ReadOptions):
     openml_task: int | None = Field(None, ge=1)
     openml_suite: int | None = Field(None, ge=1)
     generator: DottedPath | None = None
-    params: dict[str, Any] = {}
+    params: dict[str, object] = {}
     grid: GridValues = {}
     inputs: Many[str] = []
     positive: str | None = None
@@ -60,7 +60,7 @@ class StepEntry(Checked):
     """An estimator by class path, or another preprocessing by name."""
 
     class_path: DottedPath | None = Field(None, alias="class")
-    params: dict[str, Any] = {}
+    params: dict[str, object] = {}
     grid: GridValues = {}
     inputs: Many[str] = []
     name: str | None = None
@@ -121,7 +121,7 @@ def _range_or_list(given: object) -> str:
 
 
 _RangeOptions = Annotated[Range, Tag("range")]
-_ListOptions = Annotated[list[Any], Field(min_length=1), Tag("list")]
+_ListOptions = Annotated[list[object], Field(min_length=1), Tag("list")]
 Space = dict[str, Annotated[_RangeOptions | _ListOptions, Discriminator(_range_or_list)]]
 
 
@@ -166,7 +166,7 @@ class MethodEntry(Limits):
     environment: str | None = None
     versions: str | None = None
     inputs: Many[str] = []
-    params: dict[str, Any] = {}
+    params: dict[str, object] = {}
     grid: GridValues = {}
     space: Space = {}
     tune: Tune | None = None
@@ -191,7 +191,7 @@ class Metric(Checked):
     function: DottedPath | None = None
     direction: Literal["higher", "lower"]
     needs: Literal["labels", "scores", "probabilities", "features"] = "labels"
-    params: dict[str, Any] = {}
+    params: dict[str, object] = {}
     title: str | None = None
     rope: float | None = Field(None, ge=0)
     units: bool | None = None
@@ -238,7 +238,7 @@ class Compare(Checked):
 
 class StudyDataset(Checked):
     name: str
-    cv: dict[str, Any] = {}
+    cv: dict[str, object] = {}
 
 
 # The levels of each axis. A study crosses all that it lists.
@@ -316,18 +316,19 @@ class Tracking(Checked):
     experiment_prefix: str = ""
 
 
-Entries = Annotated[dict[str, Any], BeforeValidator(lambda section: section or {})]  # a section may be empty
+# A section may be left empty, which YAML reads as None.
+Entries = Annotated[dict[str, object], BeforeValidator(lambda section: section or {})]
 
 
 class Config(Limits):
-    """The top level. Each entry of a section is checked apart, so that one fault hides no other."""
+    """The top level. Each entry of a section is checked apart, so that one mistake hides no other."""
 
     seed: Seed = 0
     datasets: Entries = {}
     preprocessings: Entries = {}
     methods: Entries = {}
     metrics: Entries = {}
-    studies: dict[str, Any] = Field(min_length=1)
+    studies: dict[str, object] = Field(min_length=1)
     tracking: Tracking = Tracking()
     batch_size: int | None = Field(None, ge=1)
     features_mb: int = Field(2000, ge=0)

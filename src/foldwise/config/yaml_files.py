@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterator
 from itertools import count
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 import yaml
 
 from foldwise.errors import FoldwiseError
+from foldwise.files import Json
 
 MAX_YAML_NODES = 500_000
 MAX_YAML_DEPTH = 100
@@ -99,7 +100,7 @@ def _keep_names_as_text(node: yaml.Node, path: tuple[str, ...], visits: Iterator
         _retag_scalar(node, path)
 
 
-def parse_yaml(text: str | IO[bytes], where: object) -> Any:
+def parse_yaml(text: str | IO[bytes], where: object) -> Json:
     """The content of a YAML document. `where` names it in the message if it is not valid."""
     try:
         loader = _Loader(text)
@@ -112,7 +113,7 @@ def parse_yaml(text: str | IO[bytes], where: object) -> Any:
         raise FoldwiseError(f"{where} is not valid YAML: {error}") from None
 
 
-def read_yaml(path: Path) -> Any:
+def read_yaml(path: Path) -> Json:
     try:
         with path.open("rb") as handle:
             return parse_yaml(handle, path)

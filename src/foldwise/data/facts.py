@@ -42,6 +42,8 @@ class TargetFacts:
 
 @dataclass(frozen=True)
 class Audit:
+    """The facts about one table. `notes` say what was assumed in reading it."""
+
     rows: int
     columns: dict[str, ColumnFacts]
     duplicate_rows: int

@@ -21,6 +21,8 @@ TargetKind = Literal["labels", "numbers", "declared"]
 
 
 class ReadOptions(Checked):
+    """The keys of a dataset that say how its file becomes a table."""
+
     target: Column | None = None
     drop: Many[Column] = []
     categorical: Many[Column] = []

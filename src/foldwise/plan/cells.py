@@ -13,7 +13,7 @@ from foldwise.plan.revisions import revisions
 
 
 class Fold(NamedTuple):
-    """`key` is a digest of the numbers of its training and test rows, and of any label that was changed."""
+    """One split of the rows. `key` is a digest of their numbers, and of any label that was changed."""
 
     repeat: int
     fold: int
@@ -101,14 +101,15 @@ def _evaluation(resampling: Resampling, table: TableUse, pipeline: Pipeline, lev
         # What inner folds optimise may depend on the positive class, and their gap on the outer one.
         inner = [table.positive, resampling.split.gap if resampling.split else None]
     rows = table_key(resampling, table.digest)
-    folder = f"{CELLS}/{rows}/{digest([pipeline.key, revised, inner])}"
+    pipeline_key = digest([pipeline.key, revised, inner])
+    folder = f"{CELLS}/{rows}/{pipeline_key}"
     trials = f"{rows}/{digest([pipeline.fitting, revised])}" if pipeline.inner else ""
     return Evaluation(resampling, pipeline, level, table.digest, table.positive, folder, trials)
 
 
 @dataclass(frozen=True)
 class Plan:
-    """`state` stands for all that it was made from. A table that is not at hand is None."""
+    """A study with its tables, or None for one not at hand. `state` stands for all that it was made from."""
 
     study: Study
     state: str
@@ -137,4 +138,6 @@ class Plan:
 
     def paths(self) -> Iterator[str]:
         """The path of every cell. One that several methods share comes once for each."""
-        return (evaluation.path(fold) for evaluation, folds in self.evaluations for fold in folds)
+        for evaluation, folds in self.evaluations:
+            for fold in folds:
+                yield evaluation.path(fold)

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 from foldwise import catalogue
 from foldwise.checked import parse_section
@@ -29,8 +29,8 @@ class Variant:
     entry: str
     steps: list[Step]
     inputs: list[str]
-    grid: dict[str, Any]
-    values: dict[str, Any]
+    grid: dict[str, str | float]
+    values: dict[str, object]
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class _Chain:
     """Steps in order, each with its own grid, and the files that they declare."""
 
     steps: list[Step]
-    grids: list[dict[str, list[Any]]]
+    grids: list[dict[str, list[object]]]
     inputs: list[str]
 
 
@@ -55,7 +55,7 @@ class Variants:
     A step's grid keeps its keys as written, unless another has the same.
     """
 
-    def __init__(self, name: str, chain: _Chain, own_grid: dict[str, list[Any]]) -> None:
+    def __init__(self, name: str, chain: _Chain, own_grid: dict[str, list[object]]) -> None:
         self._chain = chain
         self._places: dict[str, _Place] = {}
         uses = Counter(own_grid.keys())
@@ -118,12 +118,12 @@ def _not_of_problem(
     )
 
 
-def _with_grid(name: str, chain: _Chain, grid: dict[str, list[Any]]) -> _Chain:
+def _with_grid(name: str, chain: _Chain, grid: dict[str, list[object]]) -> _Chain:
     """The chain of the preprocessing `name`, with each key of its `grid` given to the step that it is for."""
     step_names = preprocessing_names(chain.steps)
     grids = [dict(step_grid) for step_grid in chain.grids]
     for key, options in grid.items():
-        prefix = key.partition("__")[0]
+        prefix, _, _parameter = key.partition("__")
         if prefix in step_names:
             grids[step_names.index(prefix)][key] = options
         elif len(step_names) == 1:

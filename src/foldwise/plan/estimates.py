@@ -14,16 +14,22 @@ def _ever_wider(names: Names) -> list[tuple[str, ...]]:
 
 
 def _measured(plan: Plan) -> dict[Names, float]:
+    """The seconds of one fit of each pipeline on each dataset: by the last scores, or its first cell."""
     scored = last_scored(plan.study)
     times = scored.times if scored else []
     measured = {Names(time.dataset, time.preprocessing, time.method): time.seconds for time in times}
     for evaluation, folds in plan.evaluations:
-        if evaluation.names not in measured and (seconds := read_fit_time(evaluation.path(folds[0]))):
+        if evaluation.names in measured:
+            continue
+        seconds = read_fit_time(evaluation.path(folds[0]))
+        if seconds:
             measured[evaluation.names] = seconds
     return measured
 
 
 class Estimates:
+    """The expected fit times of a plan's cells."""
+
     def __init__(self, plan: Plan) -> None:
         alike = defaultdict(list)
         for names, seconds in _measured(plan).items():

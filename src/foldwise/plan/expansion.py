@@ -4,7 +4,6 @@ from dataclasses import replace
 from functools import partial
 from itertools import product
 from pathlib import Path
-from typing import Any
 
 from foldwise import catalogue
 from foldwise.axes import ROW_AXES
@@ -15,6 +14,7 @@ from foldwise.config.split import Split
 from foldwise.config.yaml_files import read_yaml
 from foldwise.data.spec import OFFICIAL_FOLDS
 from foldwise.errors import FoldwiseError, noting, unknown
+from foldwise.files import Json
 from foldwise.plan.code import code_behind
 from foldwise.plan.definitions import Variant
 from foldwise.plan.model import Dataset, Level, Pipeline, Resampling, Study
@@ -26,7 +26,7 @@ from foldwise.problems.declarations import Declaration, declarations, problem_fo
 
 def _limits(*outermost_first: Limits) -> Limits:
     """Each limit as the innermost entry that sets it has it."""
-    keys: dict[str, Any] = {}
+    keys: dict[str, Json] = {}
     for entry in outermost_first:
         keys |= entry.model_dump(include=set(Limits.model_fields), exclude_unset=True)
     return Limits(**keys)

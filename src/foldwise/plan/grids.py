@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import product
-from typing import Any
 
 from foldwise.errors import FoldwiseError
 from foldwise.plan.values import shown, storable
@@ -19,11 +18,14 @@ class _Option:
     """One value of one parameter, with its spelling in a name."""
 
     label: str
-    value: Any
+    value: object
 
     @property
     def in_column(self) -> str | float:
-        return self.value if type(self.value) in (int, float) else self.label
+        """The value as a table shows it. A number stays a number, which a truth value is not."""
+        if isinstance(self.value, int | float) and not isinstance(self.value, bool):
+            return self.value
+        return self.label
 
 
 @dataclass(frozen=True)
@@ -31,11 +33,11 @@ class GridPoint:
     """One combination. `name` is like `svm[C=1]`, and `columns` are its `values` as a table shows them."""
 
     name: str
-    values: dict[str, Any]
+    values: dict[str, object]
     columns: dict[str, str | float]
 
 
-def _distinct_options(values: list[Any]) -> list[_Option]:
+def _distinct_options(values: list[object]) -> list[_Option]:
     """Each value once. Values that would print alike, such as 1 and "1", are labelled by their JSON."""
     by_json = {json.dumps(value, sort_keys=True, ensure_ascii=False): value for value in storable(values)}
     uses = Counter(shown(value) for value in by_json.values())
@@ -49,7 +51,7 @@ def _distinct_options(values: list[Any]) -> list[_Option]:
 class Grid:
     """Every combination of the values listed for the entry `name`. With none listed, it has one point."""
 
-    def __init__(self, name: str, listed: dict[str, list[Any]]) -> None:
+    def __init__(self, name: str, listed: dict[str, list[object]]) -> None:
         size = math.prod(len(values) for values in listed.values())
         if size > MAX_GRID_SIZE:
             raise FoldwiseError(f"the grid of {name!r} has {size:,} points; the limit is {MAX_GRID_SIZE:,}.")

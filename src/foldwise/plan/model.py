@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from pydantic import GetCoreSchemaHandler
 from pydantic_core import CoreSchema, core_schema
@@ -17,13 +17,13 @@ from foldwise.config.published import Published
 from foldwise.config.schema import Compare, EarlyStopping, Limits, Metric, Range, Style, Subset, Tracking
 from foldwise.config.split import Split
 from foldwise.data.spec import ReadOptions, Source, TargetKind
-from foldwise.files import PREPARED, RECORDS, REPORTS, digest, path_name
+from foldwise.files import PREPARED, RECORDS, REPORTS, Json, digest, path_name
 from foldwise.plan.code import Code, package_digest
 from foldwise.store.environments import input_name
 
 METHOD_STEP = "method"
 SWEEP_SELECTS = ("dataset", "classes")  # the kinds of `select` that pick one value of a sweep for all folds
-Step = dict[str, Any]  # `class` and `params`, as JSON data: they nest inside parameters in the same form
+Step = dict[str, Json]  # `class` and `params`, as JSON data: they nest inside parameters in the same form
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Generator:
     """A function that makes a dataset, and all that its result depends on."""
 
     function: str
-    params: dict[str, Any]
+    params: dict[str, object]
     seed: int
     code: Code
     inputs: list[str]
@@ -53,10 +53,10 @@ class Dataset:
     n_clusters: int | None = None
     credit: str | None = None
     caveats: list[str] = field(default_factory=list)
-    grid: dict[str, Any] = field(default_factory=dict)
+    grid: dict[str, Json] = field(default_factory=dict)
 
     @cached_property
-    def reading(self) -> dict[str, Any]:
+    def reading(self) -> dict[str, Json]:
         """The dataset's options that are set, in a form that the order of their lists does not change."""
         options = self.options.model_dump(exclude_defaults=True)
         for unordered in {"drop", "categorical", "missing"} & options.keys():
@@ -69,11 +69,11 @@ class Dataset:
     def key(self) -> str:
         """Names the prepared table: what is read, how, and by which code. Cells go by its content."""
         source = self.source
-        origin = (
-            asdict(self.generator)
-            if self.generator
-            else [source.sha256 or source.url, source.openml, source.task]
-        )
+        origin: object
+        if self.generator:
+            origin = asdict(self.generator)
+        else:
+            origin = [source.sha256 or source.url, source.openml, source.task]
         return digest([origin, self.reading, self.problem, self.target_kind, package_digest()])
 
     @property
@@ -165,7 +165,7 @@ class Objective:
     metric: Metric
 
     @property
-    def identity(self) -> str | dict[str, Any]:
+    def identity(self) -> str | dict[str, Json]:
         """What a cell's key holds of the metric: a built-in one's name, or how a user's is computed."""
         if not self.metric.function:
             return self.name
@@ -180,7 +180,7 @@ class Objective:
 class Search:
     """A search for hyperparameters. With `ensemble`, its trials are also blended."""
 
-    space: dict[str, Range | list[Any]]
+    space: dict[str, Range | list[object]]
     objective: Objective
     n_iter: int | None
     sampler: str = "random"
@@ -201,9 +201,9 @@ class Search:
         return combinations if self.n_iter is None else min(combinations, self.n_iter)
 
     @property
-    def plain_space(self) -> dict[str, Any]:
+    def plain_space(self) -> dict[str, Json]:
         """The space as JSON data, in the form that a config gives it in."""
-        space: dict[str, Any] = {}
+        space: dict[str, Json] = {}
         for name, options in self.space.items():
             if isinstance(options, Range):
                 space[name] = options.model_dump(mode="json", by_alias=True, exclude_defaults=True)
@@ -253,13 +253,13 @@ class Pipeline:
     # The rest only describes: the entries that it came from, and how it differs from their other pipelines.
     entries: tuple[str, str] = ("", "")
     variant: str = ""
-    grid: dict[str, Any] = field(default_factory=dict)
+    grid: dict[str, Json] = field(default_factory=dict)
     implied_preprocessing: str | None = None
 
     @cached_property
-    def fitting(self) -> dict[str, Any]:
+    def fitting(self) -> dict[str, Json]:
         """What decides one fit, apart from its rows and its candidate."""
-        settings: dict[str, Any] = {"steps": self.steps, "seed": self.seed, "code": self.code.identity}
+        settings: dict[str, Json] = {"steps": self.steps, "seed": self.seed, "code": self.code.identity}
         if self.early_stopping:
             settings["early_stopping"] = self.early_stopping.model_dump()
         if self.elsewhere:
@@ -269,9 +269,9 @@ class Pipeline:
         return settings
 
     @cached_property
-    def choosing(self) -> dict[str, Any]:
+    def choosing(self) -> dict[str, Json]:
         """What decides the choices made on inner folds, without display names."""
-        settings: dict[str, Any] = {}
+        settings: dict[str, Json] = {}
         if self.inner:
             settings["cv"] = self.inner.model_dump(exclude_defaults=True)
         if self.search:
@@ -332,7 +332,8 @@ def preprocessing_names(steps: list[Step]) -> list[str]:
     uses = Counter[str]()
     names = []
     for step in steps:
-        name = step["class"].rpartition(".")[2].lower()
+        _module, _, class_name = step["class"].rpartition(".")
+        name = class_name.lower()
         uses[name] += 1
         names.append(name if uses[name] == 1 else f"{name}{uses[name]}")
     return names
@@ -348,7 +349,7 @@ def editable_copies(steps: list[Step]) -> list[Step]:
     return [{**step, "params": dict(step["params"])} for step in steps]
 
 
-def with_values(steps: list[Step], values: dict[str, Any]) -> list[Step]:
+def with_values(steps: list[Step], values: Mapping[str, object]) -> list[Step]:
     """The steps with `values` set. `step__name` is a preprocessing's; any other is the method's."""
     names = step_names(steps)
     steps = editable_copies(steps)

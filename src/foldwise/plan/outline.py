@@ -124,9 +124,8 @@ class Outline:
         per_method = {}
         for members in self.methods.values():
             for method in members:
-                per_method[method.name] = method.variants.size * count_pipelines(
-                    method.entry, self.entry.tune
-                )
+                per_variant = count_pipelines(method.entry, self.entry.tune)
+                per_method[method.name] = method.variants.size * per_variant
         n_preprocessings = sum(variants.size for variants in self.preprocessings.values())
         per_dataset: dict[str, int] = {}
         for listed in self.datasets:

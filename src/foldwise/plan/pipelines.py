@@ -4,7 +4,6 @@ import shlex
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from foldwise.config.schema import TIMES, Budget, EarlyStopping, Limits, MethodEntry, Metric, Range, Space
 from foldwise.config.split import Split
@@ -51,7 +50,7 @@ def _elsewhere(entry: MethodEntry) -> Elsewhere | None:
     if entry.environment and not Path(entry.environment).expanduser().exists():
         raise FoldwiseError(f"the environment {entry.environment} does not exist.")
     if entry.versions:
-        _words(entry.versions)
+        _words(entry.versions)  # only to refuse one that cannot be split
     if entry.command and not any("{predictions}" in word for word in _words(entry.command)):
         raise FoldwiseError("the command must name {predictions}, the file that it writes.")
     return Elsewhere(entry.environment, entry.command, entry.versions)
@@ -66,9 +65,11 @@ def _budget(entry: MethodEntry, study_budget: Budget | None) -> Budget | None:
     given = [budget for budget in (entry.tune, study_budget) if budget]
     if not given or not _space(entry):
         return None
-    keys: dict[str, Any] = {}
+    keys = {}
     for budget in given:
-        keys |= {key: value for key, value in budget if key in budget.model_fields_set and key != "space"}
+        for key, value in budget:
+            if key in budget.model_fields_set and key != "space":
+                keys[key] = value
     return Budget(**keys)
 
 
@@ -112,7 +113,7 @@ def _inner_split(entry: MethodEntry, budget: Budget | None) -> Split | None:
     return inner
 
 
-def _grid_columns(preprocessing: Variant, method: Variant) -> dict[str, Any]:
+def _grid_columns(preprocessing: Variant, method: Variant) -> dict[str, str | float]:
     """The values of both grids. A preprocessing's key that the method has too gets its entry's name."""
     columns = {}
     for key, value in preprocessing.grid.items():
@@ -121,15 +122,19 @@ def _grid_columns(preprocessing: Variant, method: Variant) -> dict[str, Any]:
     return columns | method.grid
 
 
+def _is_for_a_step(key: str, pipeline: Pipeline) -> bool:
+    """Whether a key of a space begins with the name of one of the pipeline's steps."""
+    prefix, _, _parameter = key.partition("__")
+    return prefix in pipeline.step_names
+
+
 def _with_code(pipeline: Pipeline) -> Pipeline:
     """The pipeline with the digests and versions of the code that it names."""
     steps = pipeline.steps
     space = pipeline.search.plain_space if pipeline.search else {}
     if pipeline.elsewhere:  # that class is not ours to read: its code is observed as it runs
         steps = steps[:-1]
-        space = {
-            key: options for key, options in space.items() if key.partition("__")[0] in pipeline.step_names
-        }
+        space = {key: options for key, options in space.items() if _is_for_a_step(key, pipeline)}
     in_space = list(dotted_paths(space))
     named = [*dotted_paths(steps), *in_space]
     named += [objective.metric.function for objective in pipeline.objectives if objective.metric.function]

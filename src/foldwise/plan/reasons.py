@@ -1,8 +1,7 @@
 """Say in words why cells will run, by comparing a study with the one that was last scored."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
 
 from foldwise.axes import AXIS_NAMES
 from foldwise.plan.cells import Cell, Evaluation, Plan, TableUse
@@ -14,8 +13,10 @@ from foldwise.store.environments import shown_input
 from foldwise.store.fits import read_stamp
 from foldwise.store.inputs import Present
 
+_MOST_INPUTS_NAMED = 5
 
-def _differences(old: dict[str, Any], new: dict[str, Any]) -> Iterator[str]:
+
+def _differences(old: Mapping[str, object], new: Mapping[str, object]) -> Iterator[str]:
     """Each setting that differs, as in "C 1 -> 10"."""
     for key in sorted(old.keys() | new.keys()):
         before = shown(old[key]) if key in old else "default"
@@ -24,9 +25,13 @@ def _differences(old: dict[str, Any], new: dict[str, Any]) -> Iterator[str]:
             yield f"{key} {before} -> {after}"
 
 
-def _dataset_settings(resampling: Resampling) -> dict[str, Any]:
+def _dataset_settings(resampling: Resampling) -> dict[str, object]:
     dataset = resampling.dataset
-    settings = {"problem": dataset.problem, "weights": dataset.weights, "n_clusters": dataset.n_clusters}
+    settings: dict[str, object] = {
+        "problem": dataset.problem,
+        "weights": dataset.weights,
+        "n_clusters": dataset.n_clusters,
+    }
     if dataset.generator:
         settings |= dataset.generator.params
     settings |= dataset.options.model_dump()
@@ -35,7 +40,7 @@ def _dataset_settings(resampling: Resampling) -> dict[str, Any]:
     return settings
 
 
-def _further_settings(pipeline: Pipeline) -> dict[str, Any]:
+def _further_settings(pipeline: Pipeline) -> dict[str, object]:
     return {key: value for key, value in pipeline.fitting.items() if key not in ("steps", "code", "seed")}
 
 
@@ -65,7 +70,8 @@ def _why_replaced(cell: Cell, present: Present) -> str:
     if not stamp:
         return "the cell file is damaged"
     if changed := present.changed(stamp.inputs):
-        return f"{method}: {', '.join(map(shown_input, changed[:5]))} changed"
+        names = [shown_input(name) for name in changed[:_MOST_INPUTS_NAMED]]
+        return f"{method}: {', '.join(names)} changed"
     raised = " and ".join(raised_limits(cell.path, cell.limits))
     return f"{method}: failed before, and {raised} was raised"
 

@@ -49,7 +49,8 @@ class Members:
     def _refuse_strays(self, kind: str, names: Iterable[str], known: Collection[str], where: str) -> None:
         for name in names:
             if name not in known:
-                self._mistakes.append(f"{where}: {unknown(f'{kind} of this study', name, known)}")
+                mistake = unknown(f"{kind} of this study", name, known)
+                self._mistakes.append(f"{where}: {mistake}")
 
     def expand(self, kind: Kind, names: list[str], where: str) -> list[str]:
         """The names, with collections and grids replaced by their members."""

@@ -4,7 +4,6 @@ import glob
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 from foldwise import catalogue
 from foldwise.checked import parse_section
@@ -13,6 +12,7 @@ from foldwise.data.download import url_file_name
 from foldwise.data.openml import suite_tasks
 from foldwise.data.spec import MAX_FILE_BYTES, ReadOptions, Source
 from foldwise.errors import FoldwiseError, noting, unknown
+from foldwise.files import Json
 from foldwise.plan.code import code_behind
 from foldwise.plan.grids import Grid
 from foldwise.plan.model import Dataset, Generator
@@ -20,17 +20,18 @@ from foldwise.plan.values import dotted_paths, storable
 from foldwise.store.inputs import large_file_sha256
 
 _PACKED = (".gz", ".bz2", ".xz")
+_OFFICE_LOCK_PREFIX = "~$"  # of the file that Excel keeps beside an open workbook
 _DESCRIBING_KEYS = ("positive", "weights", "n_clusters", "credit", "caveats")
 
 
-def _dataset(name: str, source: Source, keys: dict[str, Any]) -> Dataset:
+def _dataset(name: str, source: Source, keys: dict[str, Json]) -> Dataset:
     """The dataset that the `keys` of an entry describe."""
     options = ReadOptions(**{key: keys[key] for key in ReadOptions.model_fields if key in keys})
     description = {key: keys[key] for key in _DESCRIBING_KEYS if key in keys}
     return Dataset(name, keys.get("family", name), source, options, **description)
 
 
-def _catalogue_dataset(name: str, own_keys: dict[str, Any], source_keys: dict[str, Any]) -> Dataset:
+def _catalogue_dataset(name: str, own_keys: dict[str, Json], source_keys: dict[str, Json]) -> Dataset:
     keys = source_keys | own_keys
     for patterned in ("member", "url"):
         if patterned in keys:
@@ -65,7 +66,7 @@ def _local_source(path: Path, declared_sha256: str | None) -> Source:
         neighbours = sorted(neighbour.name for neighbour in path.parent.glob("[!.]*"))
         raise FoldwiseError(f"{path}: {unknown('file', path.name, neighbours)}")
     if path.stat().st_size > MAX_FILE_BYTES:
-        raise FoldwiseError(f"{path} is larger than the limit of {MAX_FILE_BYTES >> 30} GiB.")
+        raise FoldwiseError(f"{path} is larger than the limit of {MAX_FILE_BYTES // 2**30} GiB.")
     sha256 = large_file_sha256(path)
     if declared_sha256 and declared_sha256 != sha256:
         raise FoldwiseError(f"{path} has the checksum {sha256}, not the declared {declared_sha256}.")
@@ -75,7 +76,7 @@ def _local_source(path: Path, declared_sha256: str | None) -> Source:
 def _matching_files(pattern: str) -> dict[str, Path]:
     """The files that match, by their names without endings; by their paths if two such names are alike."""
     matches = sorted(Path(match) for match in glob.glob(pattern, recursive=True))  # noqa: PTH207
-    files = [file for file in matches if file.is_file() and not file.name.startswith("~$")]
+    files = [file for file in matches if file.is_file() and not file.name.startswith(_OFFICE_LOCK_PREFIX)]
     if not files:
         raise FoldwiseError(f"no file matches {pattern}.")
     stems = [Path(file.stem).stem if file.suffix in _PACKED else file.stem for file in files]

@@ -3,22 +3,23 @@
 import json
 import math
 from collections.abc import Iterator
-from typing import Any
 
 from foldwise.errors import FoldwiseError
+from foldwise.files import Json
 
 PAIRS = "$pairs"  # JSON has only text keys, and `class_weight: {0: 1}` needs its integer
 FLOAT = "$float"  # JSON has no infinity or NaN
 
 
-def storable(value: Any) -> Any:
+def storable(value: object) -> Json:
     """A parameter value as JSON data."""
     if isinstance(value, list | tuple):
         return [storable(item) for item in value]
     if isinstance(value, dict):
         if all(isinstance(key, str) for key in value):
             return {key: storable(item) for key, item in value.items()}
-        return {PAIRS: [[key, storable(value[key])] for key in sorted(value, key=repr)]}
+        pairs = [[key, storable(value[key])] for key in sorted(value, key=repr)]
+        return {PAIRS: pairs}
     if isinstance(value, float) and not math.isfinite(value):
         return {FLOAT: repr(value)}
     if not isinstance(value, str | int | float | None):
@@ -38,15 +39,16 @@ def dotted_paths(value: object) -> Iterator[str]:
             yield from dotted_paths(item)
 
 
-def _shown_mapping(mapping: dict[Any, Any]) -> str:
+def _shown_mapping(mapping: dict[str, Json]) -> str:
     if isinstance(mapping.get("class"), str):
-        class_name = mapping["class"].rpartition(".")[2]
+        _module, _, class_name = mapping["class"].rpartition(".")
         arguments = [f"{key}={shown(item)}" for key, item in sorted(mapping.get("params", {}).items())]
         return f"{class_name}({', '.join(arguments)})"
     if mapping.get(FLOAT):
         return mapping[FLOAT]
-    in_order = [(key, mapping[key]) for key in sorted(mapping, key=str)]
-    entries = [f"{key}: {shown(item)}" for key, item in mapping.get(PAIRS, in_order)]
+    sorted_pairs = [(key, mapping[key]) for key in sorted(mapping, key=str)]
+    pairs = mapping.get(PAIRS, sorted_pairs)
+    entries = [f"{key}: {shown(item)}" for key, item in pairs]
     return "{" + ", ".join(entries) + "}"
 
 

@@ -47,7 +47,8 @@ def _completed(fit: Fit, known: Arrays, target: Target) -> Fit:
     """A fit as its cell keeps it, with what was known about the test rows beforehand."""
     if fit.failure:
         return fit
-    warnings = list(dict.fromkeys(fit.warnings))[:MOST_WARNINGS]
+    distinct_warnings = list(dict.fromkeys(fit.warnings))
+    warnings = distinct_warnings[:MOST_WARNINGS]
     return replace(fit, arrays=known | fit.arrays, classes=target.classes.tolist(), warnings=warnings)
 
 
@@ -64,7 +65,8 @@ def evaluate(cell: Cell, storing: bool = True, catching: bool = True) -> list[Fi
     part = _part(cell, folds, table)
     features = FeatureStore(pipeline, cell.features_mb if storing else 0, table, cell.afresh)
     trainer = Trainer(pipeline, folds.problem, folds.split, threads, features)
-    with threadpool_limits(threads) if threads > 1 else nullcontext():
+    thread_limit = threadpool_limits(threads) if threads > 1 else nullcontext()
+    with thread_limit:
         if pipeline.inner:
             folder = f"{TRIALS}/{evaluation.trials}" if storing else None
             trials = TrialStore(trainer, folder, cell.afresh, catching)

@@ -3,9 +3,9 @@
 import math
 import warnings
 from dataclasses import dataclass, field
-from typing import Any
 
 from foldwise.config.schema import Metric
+from foldwise.files import Json
 from foldwise.plan.cells import Evaluation, Fold, Plan, TableUse
 from foldwise.plan.model import SWEEP_SELECTS
 from foldwise.problems.contract import Arrays, Predictions, Target
@@ -24,7 +24,7 @@ class Outcome:
     stamp: Stamp
     fit: Fit
     predictions: Predictions | None = None
-    fitted: dict[str, Any] = field(default_factory=dict)
+    fitted: dict[str, Json] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -36,19 +36,20 @@ class Score:
     error: str = ""
 
 
-def _nearest_candidate(values: list[Any], wanted: Any) -> int:
+def _nearest_candidate(values: list[Json], wanted: Json) -> int:
+    """The position of the value that is nearest to the wanted one."""
     # A fold may offer fewer values than others: K is capped at its distinct rows.
     if wanted in values:
         return values.index(wanted)
     return min(range(len(values)), key=lambda position: abs(values[position] - wanted))
 
 
-def _mean_training_score(sweeps: list[Sweep], value: Any) -> float:
+def _mean_training_score(sweeps: list[Sweep], value: Json) -> float:
     scores = [sweep.scores[_nearest_candidate(sweep.values, value)] for sweep in sweeps]
     return round(sum(scores) / len(scores), 10)
 
 
-def _value_for_all_folds(select: str, sweeps: list[Sweep], n_classes: int) -> Any:
+def _value_for_all_folds(select: str, sweeps: list[Sweep], n_classes: int) -> Json:
     """The value of the swept parameter with the best mean training score, or else the number of classes."""
     if select != "dataset" or not sweeps:
         return n_classes
@@ -62,12 +63,16 @@ def _arrays_of_candidate(fit: Fit, position: int) -> Arrays:
     return known | {"predicted": fit.arrays["candidates"][position]}
 
 
+def _selected_fit(stored: Stored, select: str) -> Fit:
+    """The cell's own fit, or that of its ensemble. A failed cell has one fit, which stands for both."""
+    return stored.fits[-1] if select == "ensemble" else stored.fits[0]
+
+
 def selected(
     cells: dict[Fold, Stored], select: str, target: Target, features: RowFeatures | None = None
 ) -> list[Outcome]:
     """What a method takes, by its `select`, from cells that it may share with others."""
-    position_in_cell = -1 if select == "ensemble" else 0
-    fits = {fold: stored.fits[position_in_cell] for fold, stored in cells.items()}
+    fits = {fold: _selected_fit(stored, select) for fold, stored in cells.items()}
     sweeps = [fit.candidates for fit in fits.values() if fit.candidates]
     wanted = _value_for_all_folds(select, sweeps, len(target.classes))
     by_fold = []

@@ -1,7 +1,6 @@
 """Refit a pipeline on a whole dataset, as one scikit-learn model that takes raw columns."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,6 +8,7 @@ from sklearn.pipeline import Pipeline as SklearnPipeline
 
 from foldwise.data.raw_columns import RawColumns
 from foldwise.errors import FoldwiseError
+from foldwise.files import Json
 from foldwise.fitting.build import is_sampler
 from foldwise.fitting.candidates import Values
 from foldwise.fitting.features import FeatureStore
@@ -32,7 +32,7 @@ class Refitted:
     """A model, the parameters that it was fitted with, and some rows of the kind that it takes."""
 
     model: SklearnPipeline
-    parameters: dict[str, Any]
+    parameters: dict[str, object]
     example: pd.DataFrame
 
 
@@ -43,14 +43,14 @@ class _Recipe:
     members: list[Values]
     weights: list[float]
     threshold: float | None = None
-    tuned: dict[str, Any] = field(default_factory=dict)
+    tuned: dict[str, Json] = field(default_factory=dict)
 
 
 def _selected_value(plan: Plan, evaluation: Evaluation, folds: list[Fold]) -> Values:
     """The value that `select` chose across the folds. A fold may have capped it, so the largest counts."""
     if not evaluation.pipeline.selects_from_sweep:
         return {}
-    chosen: dict[str, list[Any]] = {}
+    chosen: dict[str, list[Json]] = {}
     for outcome in outcomes(plan, evaluation, folds):
         if sweep := outcome.fit.candidates:
             chosen.setdefault(sweep.parameter, []).append(outcome.fitted[sweep.parameter])

@@ -24,8 +24,12 @@ def _sample(rows: Rows, numbers: np.ndarray) -> np.ndarray:
     present = np.unique(strata)
     share = max(LEAST_ROWS_PER_CLASS, SAMPLE_ROWS // len(present))
     shuffled = np.random.default_rng(0).permutation(len(numbers))
-    drawn = [shuffled[strata[shuffled] == stratum][:share] for stratum in present]
-    return numbers[np.sort(np.concatenate(drawn))]
+    drawn = []
+    for stratum in present:
+        of_stratum = shuffled[strata[shuffled] == stratum]
+        drawn.append(of_stratum[:share])
+    positions = np.sort(np.concatenate(drawn))
+    return numbers[positions]
 
 
 def _awkwardness(resampling: Resampling) -> int:

@@ -62,12 +62,15 @@ def _rows(resampling: Resampling, table: str) -> Rows:
         X = X.copy()  # into one block for each type, from which rows are quick to take
     options = TargetOptions(dataset.positive, dataset.n_clusters)
     y, target = problem_named(dataset.problem).target.encode(data.y, options)
+    group_numbers = None
+    if groups is not None:
+        group_numbers, _labels = pd.factorize(groups)
     return Rows(
         X,
         y,
         target,
         weights=None if weights is None else weights.to_numpy(),
-        groups=None if groups is None else pd.factorize(groups)[0],
+        groups=group_numbers,
         times=None if times is None else times.to_numpy(),
         given_folds=given_folds,
     )
