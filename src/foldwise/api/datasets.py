@@ -12,7 +12,7 @@ from foldwise.data.read import Data, naming, read_raw
 from foldwise.data.spec import ReadOptions, Source
 from foldwise.errors import FoldwiseError, unknown
 from foldwise.plan.code import forget_code, use_working_folder
-from foldwise.plan.model import Dataset
+from foldwise.plan.model import Dataset, Study
 from foldwise.plan.resolve import resolve
 from foldwise.plan.sources import catalogue_datasets, own_datasets
 from foldwise.plan.state import last_plan, scored_studies
@@ -21,31 +21,55 @@ from foldwise.problems.contract import TargetOptions
 from foldwise.problems.declarations import declarations, problem_for
 from foldwise.stages.table import download_and_read, finished, load_table
 
+_PLACEHOLDER_STUDY = ""  # a config must have a study to be valid, but needs none to name a dataset
+
 
 def _as_problem(dataset: Dataset, problem: str) -> Dataset:
-    if not (entry := declarations().get(problem)):
+    declaration = declarations().get(problem)
+    if declaration is None:
         raise FoldwiseError(unknown("problem", problem, declarations()))
-    return replace(
-        dataset, problem=problem, target_kind="declared" if entry.optional_target else entry.target
-    )
+    target_kind = "declared" if declaration.optional_target else declaration.target
+    return replace(dataset, problem=problem, target_kind=target_kind)
 
 
-def _configured(name: str, config: Path | None) -> dict[str, list[Dataset]]:
-    """As a study uses each, where one does: that decides whether its target holds labels or numbers."""
-    origin = config_origin([config] if config else [])
-    if not config and not all(Path(file).exists() for file in origin.files):
+def _each_alone(study: Study) -> dict[str, list[Dataset]]:
+    return {name: [dataset] for name, dataset in study.datasets.items()}
+
+
+def _configured(name: str, config_file: Path | None) -> dict[str, list[Dataset]]:
+    """The datasets that the config's names stand for. Of its entries, only that of `name` is looked into.
+
+    A dataset comes as the first study that lists it reads it, which decides the kind of its target.
+    """
+    origin = config_origin([config_file] if config_file else [])
+    if not config_file and not origin.exists():
         return {}
-    given = parsed(Config, {"studies": {"": {}}} | origin.read(), origin.name)
-    entries = {
-        key: parsed(DatasetEntry, entry, f"datasets.{key}")
-        for key, entry in given.datasets.items()
-        if key == name.partition("[")[0]
-    }
-    found = {key: own_datasets(key, entry, given.seed) for key, entry in entries.items()}
-    found |= {dataset.name: [dataset] for datasets in list(found.values()) for dataset in datasets}
-    studies = resolve(origin).studies if "" not in given.studies else []
-    used = {key: [dataset] for study in reversed(studies) for key, dataset in study.datasets.items()}
-    return {key: [] for key in given.datasets} | found | used
+    config = parsed(Config, {"studies": {_PLACEHOLDER_STUDY: {}}} | origin.read(), origin.name)
+    known: dict[str, list[Dataset]] = {entry_name: [] for entry_name in config.datasets}
+    entry_name, _, _grid_point = name.partition("[")
+    if entry_name in config.datasets:
+        entry = parsed(DatasetEntry, config.datasets[entry_name], f"datasets.{entry_name}")
+        datasets = own_datasets(entry_name, entry, config.seed)
+        known[entry_name] = datasets
+        known |= {dataset.name: [dataset] for dataset in datasets}
+    if _PLACEHOLDER_STUDY not in config.studies:
+        for study in reversed(resolve(origin).studies):
+            known |= _each_alone(study)
+    return known
+
+
+def _scored_here() -> dict[str, list[Dataset]]:
+    """The datasets of the studies that were run in this folder. Of two with one name, the first counts."""
+    known: dict[str, list[Dataset]] = {}
+    for study in scored_studies():
+        if plan := last_plan(study):
+            known = _each_alone(plan.study) | known
+    return known
+
+
+def _built_in(name: str) -> list[Dataset]:
+    datasets = catalogue_datasets()[name]
+    return [replace(dataset, problem=problem_for(dataset.target_kind)) for dataset in datasets]
 
 
 def find_dataset(name: str, config: Path | None) -> Dataset:
@@ -55,42 +79,52 @@ def find_dataset(name: str, config: Path | None) -> Dataset:
     use_working_folder()
     forget_code()
     known = _configured(name, config)
-    for plan in filter(None, map(last_plan, scored_studies())) if name not in known else ():
-        known = {key: [dataset] for key, dataset in plan.study.datasets.items()} | known
-    if name not in known and name in catalogue_datasets():
-        known[name] = [
-            replace(dataset, problem=problem_for(dataset.target_kind))
-            for dataset in catalogue_datasets()[name]
-        ]
     if name not in known:
-        nearby = map(str, Path(name).parent.glob("*.*"))
-        raise FoldwiseError(unknown("file or dataset", name, [*known, *nearby, *catalogue_datasets()]))
-    if len(found := known[name]) > 1:
-        raise FoldwiseError(
-            f"{name} stands for {len(found)} datasets. Name one, such as "
-            f"{found[0].source.path or found[0].name}."
-        )
-    return found[0]
+        known = _scored_here() | known
+    if name in known:
+        datasets = known[name]
+    elif name in catalogue_datasets():
+        datasets = _built_in(name)
+    else:
+        nearby_files = [str(file) for file in Path(name).parent.glob("*.*")]
+        raise FoldwiseError(unknown("file or dataset", name, [*known, *nearby_files, *catalogue_datasets()]))
+    first = datasets[0]
+    if len(datasets) > 1:
+        example = first.source.path or first.name
+        raise FoldwiseError(f"{name} stands for {len(datasets)} datasets. Name one, such as {example}.")
+    return first
+
+
+def _read(dataset: Dataset) -> Data:
+    path = dataset.source.path
+    if path:
+        with naming(path):
+            return finished(read_raw(Path(path), dataset.options), dataset)
+    download_and_read(dataset)
+    return load_table(dataset)
+
+
+def _positive_class(dataset: Dataset, data: Data) -> str | None:
+    """The label that a study would take for the positive class, if the target has one."""
+    with naming(dataset.source.path or dataset.name):
+        _, target = problem_named(dataset.problem).target.encode(data.y, TargetOptions(dataset.positive))
+    if target.positive is None:
+        return None
+    return str(target.classes[target.positive])
 
 
 def read_with(
     dataset: Dataset, problem: str | None, positive: Any, options: dict[str, Any]
 ) -> tuple[Dataset, Data]:
     """The dataset with what is given in place of its own settings, and its data."""
-    dataset = _as_problem(dataset, problem) if problem else dataset
-    checked = parsed(ReadOptions, dataset.options.model_dump() | options, "read_dataset")
-    dataset = replace(dataset, options=checked, positive=dataset.positive if positive is None else positive)
-    if path := dataset.source.path:
-        with naming(path):
-            data = finished(read_raw(Path(path), checked), dataset)
-    else:
-        download_and_read(dataset)
-        data = load_table(dataset)
-    with naming(path or dataset.name):
-        _, target = problem_named(dataset.problem).target.encode(data.y, TargetOptions(dataset.positive))
-    return dataset, replace(
-        data, positive=None if target.positive is None else str(target.classes[target.positive])
-    )
+    if problem:
+        dataset = _as_problem(dataset, problem)
+    if positive is not None:
+        dataset = replace(dataset, positive=positive)
+    read_options = parsed(ReadOptions, dataset.options.model_dump() | options, "read_dataset")
+    dataset = replace(dataset, options=read_options)
+    data = _read(dataset)
+    return dataset, replace(data, positive=_positive_class(dataset, data))
 
 
 def read_dataset(
@@ -112,4 +146,7 @@ def read_dataset(
     (214, 9)
     """
     dataset = find_dataset(str(path), Path(config) if config else None)
-    return read_with(dataset, problem, positive, options | ({} if target is None else {"target": target}))[1]
+    if target is not None:
+        options["target"] = target
+    _, data = read_with(dataset, problem, positive, options)
+    return data

@@ -11,8 +11,10 @@ from foldwise.stages.results import last_about, stored_about
 
 
 def _stored_predictions(study: str) -> list[StoredPredictions]:
-    if last_about(study) is None and (earlier := reported_predictions(study)):
-        return earlier
+    if last_about(study) is None:
+        of_format_1 = reported_predictions(study)
+        if of_format_1:
+            return of_format_1
     return predictions_of(stored_about(study).plan)
 
 

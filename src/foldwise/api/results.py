@@ -24,9 +24,11 @@ from foldwise.reports.scores.table import ScoreTable, read_scores
 from foldwise.stages.predictions import joined_predictions, predictions_of
 from foldwise.stages.results import Results, stored_results
 
+_THREE_DECIMALS = "{:.3f}".format
+
 
 class Figures(Mapping[str, Figure]):
-    """By the names of their files in the report. Each is drawn anew when it is asked for."""
+    """A report's figures, by the names of their files. Each is drawn anew when it is asked for."""
 
     def __init__(self, report: blocks.Report) -> None:
         self._blocks = {
@@ -52,7 +54,8 @@ class Comparison:
     """What `compare` returns. In Jupyter it shows its verdict and its leaderboard."""
 
     def __init__(self, table: ScoreTable, analyses: dict[str, MetricAnalysis]) -> None:
-        self._table, self._analyses = table, analyses
+        self._table = table
+        self._analyses = analyses
 
     def _report(self) -> blocks.Report:
         return table_report(self._table, self._analyses, "a DataFrame")
@@ -70,7 +73,8 @@ class Comparison:
     @property
     def verdict(self) -> str:
         """The report's first sentence."""
-        return verdict(next(iter(self._analyses.values())).pipelines)
+        of_first_metric = next(iter(self._analyses.values()))
+        return verdict(of_first_metric.pipelines)
 
     @property
     def leaderboard(self) -> pd.DataFrame:
@@ -88,10 +92,11 @@ class Comparison:
         return Figures(self._report())
 
     def __repr__(self) -> str:
-        return f"{self.verdict}\n{self.leaderboard.to_string(index=False, float_format='{:.3f}'.format)}"
+        table = self.leaderboard.to_string(index=False, float_format=_THREE_DECIMALS)
+        return f"{self.verdict}\n{table}"
 
     def _repr_html_(self) -> str:
-        table = self.leaderboard.to_html(index=False, float_format="{:.3f}".format, na_rep="")
+        table = self.leaderboard.to_html(index=False, float_format=_THREE_DECIMALS, na_rep="")
         return f"<p><strong>{escape(self.verdict)}</strong></p>{table}"
 
 
@@ -99,9 +104,8 @@ class StudyResults(Comparison):
     """What `load_results` returns: a `Comparison` that also has predictions and trials."""
 
     def __init__(self, results: Results) -> None:
-        super().__init__(
-            ScoreTable(results.shown("scores"), [], results.about.drift), analyse(evidence_of(results))
-        )
+        table = ScoreTable(results.shown("scores"), reading=[], notes=results.about.drift)
+        super().__init__(table, analyse(evidence_of(results)))
         self._results = results
 
     def _report(self) -> blocks.Report:
@@ -129,6 +133,21 @@ def load_results(study: str) -> StudyResults:
     return StudyResults(stored_results(study))
 
 
+def _with_row_labels(scores: pd.DataFrame) -> pd.DataFrame:
+    """The table with its index as columns, unless that only numbers the rows."""
+    index = scores.index
+    only_numbers_rows = not any(index.names) and index.dtype.kind in "iu"
+    if only_numbers_rows:
+        return scores
+    return scores.rename_axis([name or "" for name in index.names]).reset_index()
+
+
+def _all_better(direction: str, metrics: Sequence[str]) -> dict[str, str]:
+    """The same direction for each of the metrics. A single name may come without a list."""
+    names = [metrics] if isinstance(metrics, str) else metrics
+    return dict.fromkeys(names, direction)
+
+
 def compare(
     scores: pd.DataFrame,
     *,
@@ -150,14 +169,9 @@ def compare(
     """
     if not isinstance(scores, pd.DataFrame):
         raise FoldwiseError(f"compare takes a DataFrame, not a {type(scores).__name__}.")
-    frame = scores
-    has_row_labels = any(scores.index.names) or scores.index.dtype.kind not in "iu"
-    if has_row_labels:
-        frame = scores.rename_axis([name or "" for name in scores.index.names]).reset_index()
-    table = read_scores(from_frame(frame), ReadOptions(), Roles(dict(roles or {}), spread=columns))
-    if not isinstance(settings.get("rope", {}), Mapping):
-        settings["rope"] = {"": settings["rope"]}
-    directions: dict[str, str] = {}
-    for direction, names in (("higher", higher), ("lower", lower)):
-        directions |= dict.fromkeys([names] if isinstance(names, str) else names, direction)
+    raw = from_frame(_with_row_labels(scores))
+    table = read_scores(raw, ReadOptions(), Roles(dict(roles or {}), spread=columns))
+    if "rope" in settings and not isinstance(settings["rope"], Mapping):
+        settings["rope"] = {"": settings["rope"]}  # a width that names no metric
+    directions = _all_better("higher", higher) | _all_better("lower", lower)
     return Comparison(table, analysed("scores", table, Asked(settings, directions, test_share)))

@@ -10,14 +10,19 @@ import sys
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from types import FunctionType
+from typing import TYPE_CHECKING, Any
 
 import yaml
 
 from foldwise.commands.folder import snakemake_command
 from foldwise.errors import FoldwiseError
-from foldwise.files import DATA, digest, write_file
+from foldwise.files import DATA, Json, digest, write_file
 from foldwise.workflow import STUDIES_VARIABLE
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from sklearn.base import BaseEstimator
 
 FROM_PYTHON = DATA / "python"
 LAST_LINES = 20
@@ -32,7 +37,7 @@ def _not_importable(name: str) -> FoldwiseError:
     )
 
 
-def _dotted(definition: Any) -> str:
+def _dotted(definition: type | FunctionType) -> str:
     """The public path of a class or function, so that it shares cells with a config that names it."""
     name = definition.__name__
     full_path = f"{definition.__module__}.{definition.__qualname__}"
@@ -46,28 +51,34 @@ def _dotted(definition: Any) -> str:
     return full_path
 
 
-def _frame_file(frame: Any) -> str:
+def _frame_file(frame: "pd.DataFrame") -> str:
+    """Store a DataFrame in a file that is named by its content. Returns the path."""
     content = io.BytesIO()
+    # A named index is kept, in the form that pandas chooses when it is given None.
+    index = None if any(frame.index.names) else False
     try:
-        frame.rename(columns=str).to_parquet(content, index=None if any(frame.index.names) else False)
+        frame.rename(columns=str).to_parquet(content, index=index)
     except (ValueError, TypeError) as error:
         raise FoldwiseError(f"The DataFrame cannot be stored: {error}") from None
-    path = FROM_PYTHON / f"{hashlib.sha256(content.getvalue()).hexdigest()[:24]}.parquet"
+    checksum = hashlib.sha256(content.getvalue()).hexdigest()[:24]
+    path = FROM_PYTHON / f"{checksum}.parquet"
     if not path.exists():
         write_file(path, content.getvalue())
     return str(path)
 
 
-def _estimator(estimator: Any) -> dict[str, Any]:
+def _estimator(estimator: "BaseEstimator") -> dict[str, Json]:
+    """An estimator as its class, with the parameters that differ from their defaults."""
     kind = type(estimator)
-    defaults = {p.name: p.default for p in inspect.signature(kind).parameters.values()}
-    given = {
-        name: v for name, v in estimator.get_params(deep=False).items() if repr(v) != repr(defaults.get(name))
-    }
-    return {"class": _dotted(kind), "params": _plain(given)}
+    defaults = {name: parameter.default for name, parameter in inspect.signature(kind).parameters.items()}
+    changed = {}
+    for name, value in estimator.get_params(deep=False).items():
+        if repr(value) != repr(defaults.get(name)):
+            changed[name] = value
+    return {"class": _dotted(kind), "params": _plain(changed)}
 
 
-def _plain(value: Any, key: object = None) -> Any:
+def _plain(value: Any, key: object = None) -> Json:
     """The value as a config file would have it, under `key`."""
     if hasattr(value, "to_parquet"):
         return _frame_file(value) if key == "path" else {"path": _frame_file(value)}
@@ -75,10 +86,11 @@ def _plain(value: Any, key: object = None) -> Any:
         return {_plain(name): _plain(item, name) for name, item in value.items()}
     if isinstance(value, list | tuple | range):
         return [_plain(item) for item in value]
-    if hasattr(value, "__qualname__"):
+    if hasattr(value, "__qualname__"):  # a class or a function
         if key in ("class", "function", "generator"):
             return _dotted(value)
-        return {"class" if isinstance(value, type) else "function": _dotted(value)}
+        kind = "class" if isinstance(value, type) else "function"
+        return {kind: _dotted(value)}
     if hasattr(value, "get_params"):
         return _estimator(value)
     if hasattr(value, "tolist"):  # NumPy's arrays and numbers
@@ -97,7 +109,9 @@ def _plain(value: Any, key: object = None) -> Any:
 def _config_file(config: Mapping[str, Any]) -> Path:
     """Write the config to a file that is named by its studies, so that `gc` knows only their latest form."""
     plain = _plain(config)
-    path = FROM_PYTHON / f"{digest(sorted(map(str, plain.get('studies') or ())))}.yaml"
+    studies = plain.get("studies") or ()
+    study_names = sorted(str(name) for name in studies)
+    path = FROM_PYTHON / f"{digest(study_names)}.yaml"
     write_file(path, yaml.dump(plain, Dumper=_Quoting, sort_keys=False))
     return path
 
@@ -106,13 +120,15 @@ class _Quoting(yaml.SafeDumper):
     """Text stays text, also where it looks like 1e3 or None."""
 
 
-_Quoting.add_representer(
-    str, lambda dumper, text: dumper.represent_scalar("tag:yaml.org,2002:str", text, '"')
-)
+def _quoted(dumper: yaml.SafeDumper, text: str) -> yaml.ScalarNode:
+    return dumper.represent_scalar("tag:yaml.org,2002:str", text, style='"')
+
+
+_Quoting.add_representer(str, _quoted)
 
 
 def _why_it_failed(lines: list[str]) -> str:
-    """A run's output from where it says that, or else its last lines."""
+    """A run's output from the line that says why it failed, or else its last lines."""
     ending = lines[-LAST_LINES:]
     for position, line in enumerate(lines):
         if line.startswith(_ENDINGS) or "  Failed: " in line:

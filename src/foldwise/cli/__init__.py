@@ -21,4 +21,4 @@ def main() -> None:
     except (FoldwiseError, CodeChanged, OSError) as error:
         sys.exit(f"foldwise: {error}")
     except KeyboardInterrupt:
-        sys.exit(130)
+        sys.exit(130)  # what a shell reports after Ctrl-C

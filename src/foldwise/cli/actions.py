@@ -27,6 +27,8 @@ READ_FLAGS = {
 }
 ROLE_FLAGS = ("dataset", "family", "preprocessing", "method", "repeat", "fold", "metric", "value", "status")
 NAME_FLAGS = ("dataset", "preprocessing", "method")
+_COLUMN_FLAGS = ("target", "drop", "categorical")
+_VALUE_FLAGS = ("missing", "header", "date_format", "letter_case", "century")
 
 
 def _config(args: Namespace, online: bool = False) -> "ResolvedConfig":
@@ -36,7 +38,9 @@ def _config(args: Namespace, online: bool = False) -> "ResolvedConfig":
 
 
 def _given(args: Namespace, *names: str) -> dict[str, Any]:
-    return {name: getattr(args, name) for name in names if getattr(args, name) is not None}
+    """The values of those of the named flags that the user gave."""
+    values = vars(args)
+    return {name: values[name] for name in names if values[name] is not None}
 
 
 def init(args: Namespace) -> None:
@@ -44,7 +48,10 @@ def init(args: Namespace) -> None:
     from foldwise.commands import folder
 
     written, kept = folder.init(args.dir)
-    print(*(f"wrote {path}" for path in written), *(f"kept  {path}" for path in kept), sep="\n")
+    for path in written:
+        print(f"wrote {path}")
+    for path in kept:
+        print(f"kept  {path}")
     print(f"Edit {args.dir / DEFAULT_CONFIG}, or run the example there with `foldwise run`.")
 
 
@@ -59,7 +66,8 @@ def retry(args: Namespace) -> None:
     """forget failed cells and trials, and run them again"""
     from foldwise.commands.retry import forget_failures
 
-    print(f"Forgot {forget_failures(_config(args)):,} failed cells.", flush=True)
+    n_forgotten = forget_failures(_config(args))
+    print(f"Forgot {n_forgotten:,} failed cells.", flush=True)
     if not args.forget_only:
         run(args)
 
@@ -81,11 +89,10 @@ def plan(args: Namespace) -> None:
     for level in outlook.levels:
         print(f"[{level.study}] {level.axis} {level.level}: {level.cells:,} cells, {level.to_run:,} to run")
     if outlook.timed:
-        which = (
-            "them"
-            if outlook.timed == outlook.to_run
-            else f"the {outlook.timed:,} whose method has run before"
-        )
+        if outlook.timed == outlook.to_run:
+            which = "them"
+        else:
+            which = f"the {outlook.timed:,} whose method has run before"
         duration = timedelta(seconds=max(1, round(outlook.seconds)))
         print(f"Fitting {which} should take about {duration} on one core.")
 
@@ -143,14 +150,17 @@ def compare(args: Namespace) -> None:
         axis, _, value = entry.partition("=")
         levels[axis] = value
     directions = dict.fromkeys(args.higher, "higher") | dict.fromkeys(args.lower, "lower")
+    asked = Asked(settings, directions, args.test_share)
     options = parsed(ReadOptions, {"header": True, **_given(args, *READ_FLAGS)}, "options")
     roles = Roles(_given(args, *ROLE_FLAGS), args.ignore, args.columns, levels)
     out = args.out or Path("reports", args.scores.stem)
     with waiting(f"Comparing {args.scores.name}", partial(print, file=sys.stderr)) as hear:
         listeners.append(hear)
-        told = compare_table(args.scores, out, Asked(settings, directions, args.test_share), options, roles)
-    for finding in told:
-        print(finding.text, *(f"  {item}" for item in finding.items), sep="\n")
+        findings = compare_table(args.scores, out, asked, options, roles)
+    for finding in findings:
+        print(finding.text)
+        for item in finding.items:
+            print(f"  {item}")
     print(out / "index.html")
 
 
@@ -158,18 +168,7 @@ def inspect(args: Namespace) -> None:
     """show how a file, or a dataset of the config or catalogue, is read, and audit it"""
     from foldwise.commands.inspection import inspect_dataset
 
-    options = _given(
-        args,
-        "target",
-        "drop",
-        "categorical",
-        "missing",
-        "header",
-        "date_format",
-        "letter_case",
-        "century",
-        *READ_FLAGS,
-    )
+    options = _given(args, *_COLUMN_FLAGS, *_VALUE_FLAGS, *READ_FLAGS)
     print(inspect_dataset(args.dataset, args.config, args.problem, args.positive, options))
 
 
@@ -186,7 +185,7 @@ def fetch(args: Namespace) -> None:
     """download the config's remote data, or take it from a folder"""
     from foldwise.commands.fetch import fetch_data
 
-    cached, missing = fetch_data(_config(args, not args.folder), args.folder)
+    cached, missing = fetch_data(_config(args, online=not args.folder), args.folder)
     print(f"{cached} of {cached + len(missing)} remote files are in data/downloads.")
     raise_all([f"{args.folder} does not hold {name}." for name in missing])
 
@@ -210,14 +209,18 @@ def report(args: Namespace) -> None:
     """draw a report from stored or merged cells, even if other code or versions fitted them"""
     from foldwise.commands.stored_report import report_stored
 
-    page, drift = report_stored(args.studies[0], args.config)
-    print(*(f"Differs from this folder (then -> now): {change}" for change in drift), page, sep="\n")
+    (study,) = args.studies
+    page, drift = report_stored(study, args.config)
+    for change in drift:
+        print(f"Differs from this folder (then -> now): {change}")
+    print(page)
 
 
 def _confirm_dropping(without_asking: bool, garbage: "Garbage") -> bool:
     for file in dict.fromkeys(garbage.absent_configs):
         print(f"{file} is gone or was renamed, and its cells are kept. To drop them, add: --forget {file}")
-    if without_asking or not (garbage.studies or any(garbage.paths.values())):
+    has_any = garbage.studies or any(garbage.paths.values())
+    if without_asking or not has_any:
         return True
     parts = [f"{len(garbage.paths['cells']):,} unused cells"]
     parts += [f"{len(paths):,} {kind}" for kind, paths in garbage.paths.items() if paths and kind != "cells"]
@@ -232,7 +235,8 @@ def gc(args: Namespace) -> None:
     from foldwise.commands.garbage import collect_garbage
 
     dropped = collect_garbage(partial(_confirm_dropping, args.yes), args.forget)
-    print(f"Dropped {len(dropped.paths['cells']) if dropped else 0:,} cells.")
+    n_cells = len(dropped.paths["cells"]) if dropped else 0
+    print(f"Dropped {n_cells:,} cells.")
     if dropped and dropped.studies:
         print(f"Dropped the reports of {listing(dropped.studies)}, which no config names.")
 
@@ -246,7 +250,7 @@ def ui(args: Namespace) -> None:
     from foldwise.tracking.ui import serve_ui
 
     origin = config_origin([args.config] if args.config else [])
-    config = origin.read() if all(Path(file).exists() for file in origin.files) else {}
+    config = origin.read() if origin.exists() else {}
     usage = Usage()
     notes = {folder: usage.notes.get(folder, "") for folder in usage.kept}
     serve_ui(parsed(Tracking, config.get("tracking", {}), "tracking"), args.port, notes)

@@ -15,6 +15,11 @@ def _count(text: str) -> int:
     return int(text)
 
 
+def _column(text: str) -> int | str:
+    """A column's position, or else its name."""
+    return int(text) if text.isdecimal() else text
+
+
 def _add_compare_flags(flags: ArgumentParser) -> None:
     flags.add_argument("scores", type=Path, help="a long or wide table of scores")
     flags.add_argument(
@@ -45,15 +50,12 @@ def _add_compare_flags(flags: ArgumentParser) -> None:
 
 
 def _add_inspect_flags(flags: ArgumentParser) -> None:
-    def column(text: str) -> int | str:
-        return int(text) if text.isdecimal() else text
-
     flags.add_argument("dataset", metavar="FILE")
     flags.add_argument("--problem", help="classification, regression or clustering")
-    flags.add_argument("--target", type=column)
+    flags.add_argument("--target", type=_column)
     flags.add_argument("--positive")
     for name in ("drop", "categorical"):
-        flags.add_argument(f"--{name}", type=column, action="append", metavar="COLUMN")
+        flags.add_argument(f"--{name}", type=_column, action="append", metavar="COLUMN")
     flags.add_argument("--missing", action="append", metavar="TEXT")
     flags.add_argument("--header", action=BooleanOptionalAction)
     flags.add_argument("--date-format")
@@ -61,71 +63,88 @@ def _add_inspect_flags(flags: ArgumentParser) -> None:
     flags.add_argument("--letter-case", choices=["keep", "fold"])
 
 
-def _add_shared_flags(flags: dict[str, ArgumentParser]) -> None:
-    for name in flags.keys() - {"init", "compare", "gc"}:
-        flags[name].add_argument("--config", "--configfile", type=Path, metavar="FILE")
+def _add_shared_flags(commands: dict[str, ArgumentParser]) -> None:
+    """Add the flags that several commands have. `commands` are their parsers, by name."""
+    for name in commands.keys() - {"init", "compare", "gc"}:
+        commands[name].add_argument("--config", "--configfile", type=Path, metavar="FILE")
     for name in ("run", "plan", "check", "retry", "fetch", "verify"):
-        flags[name].add_argument("studies", nargs="*", metavar="STUDY")
+        commands[name].add_argument("studies", nargs="*", metavar="STUDY")
     for name in ("fit", "debug", "pack", "report"):
-        flags[name].add_argument("studies", nargs=1, metavar="STUDY")
+        commands[name].add_argument("studies", nargs=1, metavar="STUDY")
     for name in ("run", "retry"):
-        flags[name].add_argument("--cores", metavar="N", help="default: all")
+        commands[name].add_argument("--cores", metavar="N", help="default: all")
     for name in ("compare", "inspect"):
-        for option, told in READ_FLAGS.items():
-            flags[name].add_argument(f"--{option.replace('_', '-')}", help=told)
+        for option, meaning in READ_FLAGS.items():
+            commands[name].add_argument(f"--{option.replace('_', '-')}", help=meaning)
     for name in ("fit", "debug"):
         for option in NAME_FLAGS:
-            flags[name].add_argument(f"--{option}")
+            commands[name].add_argument(f"--{option}")
     for name in ("compare", "debug"):
-        flags[name].add_argument("--level", action="append", default=[], metavar="AXIS=VALUE")
+        commands[name].add_argument("--level", action="append", default=[], metavar="AXIS=VALUE")
+
+
+def _add_own_flags(commands: dict[str, ArgumentParser]) -> None:
+    """Add the flags that only one command has."""
+    _add_compare_flags(commands["compare"])
+    _add_inspect_flags(commands["inspect"])
+    commands["init"].add_argument("dir", nargs="?", type=Path, default=Path(), metavar="DIR")
+    commands["plan"].add_argument("--json", action="store_true")
+    commands["ui"].add_argument("--port", type=int, default=5000)
+    commands["verify"].add_argument(
+        "--sample", type=_count, metavar="N", help="default: one cell of each pipeline, and ten at least"
+    )
+    commands["debug"].add_argument("--fold", type=int, default=0)
+    commands["debug"].add_argument("--repeat", type=int, default=0)
+    commands["debug"].add_argument("--pdb", action="store_true", help="enter the debugger where it fails")
+    commands["retry"].add_argument("--forget-only", action="store_true", help="do not run afterwards")
+    commands["fetch"].add_argument(
+        "--from", dest="folder", type=Path, help="a folder of files fetched elsewhere"
+    )
+    commands["pack"].add_argument("--out", type=Path, required=True, metavar="FILE")
+    commands["pack"].add_argument(
+        "--with-data", action="store_true", help="add the datasets, and other files that fits read"
+    )
+    commands["merge"].add_argument("file", type=Path, metavar="FILE")
+    commands["gc"].add_argument("--yes", "-y", action="store_true", help="do not ask")
+    commands["gc"].add_argument(
+        "--forget", action="append", default=[], metavar="CONFIG", help="drop this config's cells too"
+    )
 
 
 def parser() -> ArgumentParser:
+    """The parser of the whole command line. It puts the function to call in `command`."""
     whole = ArgumentParser(
         prog="foldwise", description="From one YAML file to the results section of a paper."
     )
     whole.add_argument("--version", action="version", version=f"foldwise {version('foldwise')}")
-    commands, flags = whole.add_subparsers(required=True, metavar="COMMAND"), {}
-    for command in COMMANDS:
-        name = command.__name__
-        flags[name] = commands.add_parser(
-            name, help=command.__doc__, description=command.__doc__, allow_abbrev=False
+    subparsers = whole.add_subparsers(required=True, metavar="COMMAND")
+    commands = {}
+    for action in COMMANDS:
+        name = action.__name__
+        commands[name] = subparsers.add_parser(
+            name, help=action.__doc__, description=action.__doc__, allow_abbrev=False
         )
-        flags[name].set_defaults(command=command)
-    _add_shared_flags(flags)
-    _add_compare_flags(flags["compare"])
-    _add_inspect_flags(flags["inspect"])
-    flags["init"].add_argument("dir", nargs="?", type=Path, default=Path(), metavar="DIR")
-    flags["plan"].add_argument("--json", action="store_true")
-    flags["ui"].add_argument("--port", type=int, default=5000)
-    flags["verify"].add_argument(
-        "--sample", type=_count, metavar="N", help="default: one cell of each pipeline, and ten at least"
-    )
-    for name in ("fold", "repeat"):
-        flags["debug"].add_argument(f"--{name}", type=int, default=0)
-    flags["debug"].add_argument("--pdb", action="store_true", help="enter the debugger where it fails")
-    flags["retry"].add_argument("--forget-only", action="store_true", help="do not run afterwards")
-    flags["fetch"].add_argument(
-        "--from", dest="folder", type=Path, help="a folder of files fetched elsewhere"
-    )
-    flags["pack"].add_argument("--out", type=Path, required=True, metavar="FILE")
-    flags["pack"].add_argument(
-        "--with-data", action="store_true", help="add the datasets, and other files that fits read"
-    )
-    flags["merge"].add_argument("file", type=Path, metavar="FILE")
-    flags["gc"].add_argument("--yes", "-y", action="store_true", help="do not ask")
-    flags["gc"].add_argument(
-        "--forget", action="append", default=[], metavar="CONFIG", help="drop this config's cells too"
-    )
+        commands[name].set_defaults(command=action)
+    _add_shared_flags(commands)
+    _add_own_flags(commands)
     return whole
 
 
 def split_off_snakemake_flags(words: list[str]) -> tuple[list[str], list[str]]:
-    """A word after one of Snakemake's flags is that flag's value, not a study."""
-    ours, passing = words[:1], False
-    theirs: list[str] = []
-    for word in words[1:]:
+    """The words of `run` or `retry` that are ours, and those that go to Snakemake.
+
+    A word after one of Snakemake's flags is that flag's value, not a study.
+    """
+    command, *arguments = words
+    ours = [command]
+    passed = []
+    is_passed_on = False
+    for word in arguments:
         if word.startswith("-"):
-            passing = word.partition("=")[0] not in OWN_RUN_FLAGS
-        (theirs if passing else ours).append(word)
-    return ours, theirs
+            flag, _, _value = word.partition("=")
+            is_passed_on = flag not in OWN_RUN_FLAGS
+        if is_passed_on:
+            passed.append(word)
+        else:
+            ours.append(word)
+    return ours, passed
