@@ -8,7 +8,7 @@ from foldwise.config.split import Split
 from foldwise.data.read import Data
 from foldwise.errors import FoldwiseError
 from foldwise.problems import problem_named
-from foldwise.problems.contract import Rows, TargetOptions
+from foldwise.problems.contract import TableRows, TargetOptions
 from foldwise.problems.levels import training_rows
 from foldwise.problems.splits import Folds, inner_split
 from foldwise.stages.table import audited
@@ -19,7 +19,7 @@ CLASSIFICATION, REGRESSION = problem_named("classification"), problem_named("reg
 
 
 def rows(**roles):
-    return Rows(X, *CLASSIFICATION.target.encode(y, TargetOptions()), **roles)
+    return TableRows(X, *CLASSIFICATION.target.encode(y, TargetOptions()), **roles)
 
 
 def held_out(split, **roles):

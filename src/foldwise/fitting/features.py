@@ -16,7 +16,7 @@ from foldwise.files import FEATURES, digest
 from foldwise.fitting import build
 from foldwise.fitting.local_code import observed, observer
 from foldwise.plan.model import Pipeline, Step, step_names
-from foldwise.problems.contract import Arrays, Rows
+from foldwise.problems.contract import Arrays, TableRows
 from foldwise.protocols import Matrix, Sampler, Transformer
 from foldwise.store.fits import Fit, read_stored, write_fits
 from foldwise.store.inputs import Inputs, Present
@@ -214,7 +214,7 @@ class FeatureStore:
         return features
 
     def get(
-        self, steps: list[Step], train: Rows, y: np.ndarray | None, held: list[Rows], rows_key: str
+        self, steps: list[Step], train: TableRows, y: np.ndarray | None, held: list[TableRows], rows_key: str
     ) -> Features:
         """The rows after all `steps` but the last. It goes on from the latest step whose result is kept."""
         pipeline = self.pipeline

@@ -16,7 +16,7 @@ from foldwise.fitting.trainer import Part
 from foldwise.fitting.trials import TrialStore
 from foldwise.plan.model import Search
 from foldwise.plan.values import for_table, shown
-from foldwise.problems.contract import Predictions, Rows, concatenated
+from foldwise.problems.contract import Predictions, TableRows, concatenated
 from foldwise.problems.splits import Folds, inner_split
 from foldwise.protocols import RowFeatures
 from foldwise.store.fits import Failure, Fit, Trial
@@ -68,7 +68,7 @@ class Choice:
 class Chooser:
     """All that is chosen for one set of training rows, which `key` names. It never holds a test row."""
 
-    def __init__(self, store: TrialStore, train: Rows, key: str) -> None:
+    def __init__(self, store: TrialStore, train: TableRows, key: str) -> None:
         self.store = store
         self.trainer = store.trainer
         self.pipeline = store.trainer.pipeline
@@ -83,7 +83,7 @@ class Chooser:
         else:
             self._attempt({})
 
-    def _inner_parts(self, train: Rows, key: str) -> list[Part]:
+    def _inner_parts(self, train: TableRows, key: str) -> list[Part]:
         assert self.pipeline.inner
         split = inner_split(self.pipeline.inner, self.trainer.outer)
         parts = []

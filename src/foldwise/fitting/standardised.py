@@ -4,11 +4,11 @@ from functools import cache
 
 import numpy as np
 
-from foldwise.problems.contract import Rows
+from foldwise.problems.contract import TableRows
 from foldwise.protocols import RowFeatures
 
 
-def standardised(rows: Rows) -> RowFeatures:
+def standardised(rows: TableRows) -> RowFeatures:
     """A function from row numbers to those rows under the preprocessing `standard`, fitted on first use."""
 
     @cache

@@ -13,7 +13,7 @@ from foldwise.fitting.features import Features, FeatureStore
 from foldwise.fitting.foreign import Foreign
 from foldwise.plan.model import METHOD_STEP, Pipeline, Step, with_values
 from foldwise.problems.class_numbers import NumberedClasses
-from foldwise.problems.contract import Arrays, Query, Rows, Target
+from foldwise.problems.contract import Arrays, Query, TableRows, Target
 from foldwise.problems.parts import Problem
 from foldwise.problems.splits import Folds, inner_split
 from foldwise.protocols import Booster, Method, Predictor, SweepAnswer
@@ -24,8 +24,8 @@ from foldwise.store.fits import Fit, Sweep
 class Part:
     """Rows to fit on and rows to predict. `key` names both, and `numbers` are those of the test rows."""
 
-    train: Rows
-    test: Rows
+    train: TableRows
+    test: TableRows
     numbers: np.ndarray
     key: str
 
@@ -83,7 +83,7 @@ class Trainer:
         return build.build(step, pipeline.seed)
 
     def _stopping_options(
-        self, booster: Booster, adapted: Method, features: Features, validation: Rows
+        self, booster: Booster, adapted: Method, features: Features, validation: TableRows
     ) -> dict[str, Any]:
         """What `fit` needs in order to stop on the `validation` rows, which are the last that are held."""
         assert self.pipeline.early_stopping
@@ -93,7 +93,9 @@ class Trainer:
         rounds = self.pipeline.early_stopping.rounds
         return boosters.stop_early(booster, rounds, features.held[-1], y, validation.weights)
 
-    def _fit_method(self, step: Step, features: Features, train: Rows, validation: Rows | None) -> Trained:
+    def _fit_method(
+        self, step: Step, features: Features, train: TableRows, validation: TableRows | None
+    ) -> Trained:
         """Fit the last step on what the others made of `train`. With `validation` rows, it stops early."""
         with build.collecting_warnings() as warnings:
             method = self._method(step, train.target)
@@ -123,7 +125,7 @@ class Trainer:
         )
         return Trained(features, predictor, libraries, about, method if isinstance(method, Foreign) else None)
 
-    def train(self, values: Values, train: Rows, held: list[Rows], key: str) -> Trained:
+    def train(self, values: Values, train: TableRows, held: list[TableRows], key: str) -> Trained:
         """Fit the pipeline with `values` set. The `held` rows are only transformed. `key` names all rows."""
         training = self.problem.training
         steps = [training.filled(step, train.target) for step in with_values(self.pipeline.steps, values)]

@@ -20,7 +20,7 @@ from foldwise.problems.classification_response import (
     cut_at,
     encode_sweep,
 )
-from foldwise.problems.contract import Partition, Predictions, Rows, Target, TargetOptions
+from foldwise.problems.contract import Partition, Predictions, TableRows, Target, TargetOptions
 from foldwise.problems.declarations import read_declaration
 from foldwise.problems.labels import Labels, class_counts, regression_hint
 from foldwise.problems.parts import MetricCall, Metrics, Problem, Scorer, SplitRules, Thresholds, Training
@@ -97,12 +97,12 @@ class Classes(Labels):
         return {"positive class": list(facts.classes)[positive]}
 
 
-def _class_sizes(rows: Rows, numbers: np.ndarray | slice = slice(None)) -> np.ndarray:
+def _class_sizes(rows: TableRows, numbers: np.ndarray | slice = slice(None)) -> np.ndarray:
     """How many rows each class has: in all, or among those with these numbers."""
     return np.bincount(rows.strata[numbers], minlength=len(rows.target.classes))
 
 
-def _size_in_words(rows: Rows, position: int | np.integer) -> str:
+def _size_in_words(rows: TableRows, position: int | np.integer) -> str:
     size = int(_class_sizes(rows)[position])
     return f"the class {rows.target.class_names[position]!r} has {counted(size, 'row')}"
 
@@ -110,18 +110,18 @@ def _size_in_words(rows: Rows, position: int | np.integer) -> str:
 class EveryClassTrained(SplitRules):
     """Each training fold must hold every class."""
 
-    def check_size(self, rows: Rows, n_folds: int | None, described: str) -> None:
+    def check_size(self, rows: TableRows, n_folds: int | None, described: str) -> None:
         sizes = _class_sizes(rows)
         if sizes.min() < 2 or sizes.max() < (n_folds or 0):
             hint = regression_hint(rows.target.class_names) or " Use `merge` or fewer folds."
             raise FoldwiseError(f"{_size_in_words(rows, sizes.argmin())}, too few for {described}.{hint}")
 
-    def check_inner(self, rows: Rows, described: str) -> None:
+    def check_inner(self, rows: TableRows, described: str) -> None:
         sizes = _class_sizes(rows)
         if sizes.min() < 2:
             raise FoldwiseError(f"{_size_in_words(rows, sizes.argmin())}, too few for {described}.")
 
-    def check_partitions(self, rows: Rows, partitions: Iterable[Partition], described: str) -> list[str]:
+    def check_partitions(self, rows: TableRows, partitions: Iterable[Partition], described: str) -> list[str]:
         untested = np.zeros(len(rows.target.classes), dtype=bool)
         for train, test in partitions:
             trained = _class_sizes(rows, train)

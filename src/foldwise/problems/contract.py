@@ -40,7 +40,7 @@ def _taken(values: np.ndarray | None, numbers: np.ndarray) -> np.ndarray | None:
 
 
 @dataclass(frozen=True)
-class Rows:
+class TableRows:
     """Rows of a table. `y` holds numbers, or positions in the target's classes.
 
     `given_folds` is the column of a predefined split.
@@ -57,11 +57,11 @@ class Rows:
     def __len__(self) -> int:
         return len(self.X)
 
-    def take(self, numbers: np.ndarray) -> "Rows":
+    def take(self, numbers: np.ndarray) -> "TableRows":
         """The rows with these numbers, in that order."""
         X = self.X.take(numbers)
         X.index = pd.RangeIndex(len(numbers))  # row numbers can give the target away in a sorted file
-        return Rows(
+        return TableRows(
             X,
             _taken(self.y, numbers),
             self.target,

@@ -10,11 +10,11 @@ from functools import partial
 import numpy as np
 
 from foldwise.axes import ROW_AXES, TrainingRows
-from foldwise.problems.contract import Rows
+from foldwise.problems.contract import TableRows
 
 
 def training_rows(
-    rows: Rows, train: np.ndarray, seed: list[int], level: Mapping[str, float]
+    rows: TableRows, train: np.ndarray, seed: list[int], level: Mapping[str, float]
 ) -> tuple[np.ndarray, np.ndarray | None]:
     """The numbers that remain of `train` at these values of the axes, and their targets if any changed."""
     axes = [axis for name, axis in ROW_AXES.items() if level.get(name, axis.plain) != axis.plain]

@@ -22,7 +22,7 @@ from foldwise.problems.contract import (
     Partition,
     Predictions,
     Query,
-    Rows,
+    TableRows,
     Target,
     TargetOptions,
 )
@@ -48,7 +48,7 @@ class TargetRules(ABC):
 
     @abstractmethod
     def encode(self, y: pd.Series | None, options: TargetOptions) -> tuple[np.ndarray | None, Target]:
-        """The `y` and the `target` of `Rows`, from the finished column."""
+        """The `y` and the `target` of `TableRows`, from the finished column."""
 
     def describe(self, facts: TargetFacts | None, positive: int | None) -> dict[str, str]:
         """Further columns for the report's table of datasets, beside the target's name."""
@@ -61,15 +61,15 @@ class SplitRules:
 
     stratified: bool = False
 
-    def check_size(self, rows: Rows, n_folds: int | None, described: str) -> None:
+    def check_size(self, rows: TableRows, n_folds: int | None, described: str) -> None:
         """Refuse rows that are too few to split. `n_folds` is None for a hold-out."""
         if len(rows) < (n_folds or 2):
             raise FoldwiseError(f"{len(rows)} rows are too few for {described}.")
 
-    def check_inner(self, rows: Rows, described: str) -> None:
+    def check_inner(self, rows: TableRows, described: str) -> None:
         """Refuse training rows on whose inner folds no fair choice can be made."""
 
-    def check_partitions(self, rows: Rows, partitions: Iterable[Partition], described: str) -> list[str]:
+    def check_partitions(self, rows: TableRows, partitions: Iterable[Partition], described: str) -> list[str]:
         """Refuse folds that cannot be fitted, and return warnings about the others."""
         return []
 
@@ -123,7 +123,7 @@ class Metrics(ABC):
         """Whether a user's function raised because it has no value on these rows."""
         return False
 
-    def yardsticks(self, names: list[str], rows: Rows) -> dict[str, float]:
+    def yardsticks(self, names: list[str], rows: TableRows) -> dict[str, float]:
         """What a trivial prediction scores on a dataset, on these built-in metrics with units."""
         return {}
 

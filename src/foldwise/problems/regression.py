@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from foldwise.files import path_name
-from foldwise.problems.contract import Predictions, Rows, concatenated
+from foldwise.problems.contract import Predictions, TableRows, concatenated
 from foldwise.problems.declarations import read_declaration
 from foldwise.problems.diagnostics import MOST_SINGLED_OUT, Diagnostic, ProblemFigure, Standings
 from foldwise.problems.parts import MetricFunctions, Problem
@@ -136,7 +136,7 @@ METRICS: dict[str, Callable[[Predictions], float]] = {
 
 
 class RegressionMetrics(MetricFunctions):
-    def yardsticks(self, names: list[str], rows: Rows) -> dict[str, float]:
+    def yardsticks(self, names: list[str], rows: TableRows) -> dict[str, float]:
         """The scores of always predicting the dataset's mean."""
         assert rows.y is not None
         mean = np.average(rows.y, weights=rows.weights)

@@ -13,7 +13,7 @@ from sklearn import model_selection
 from foldwise.config.split import Split
 from foldwise.data.names import find, plain_label
 from foldwise.errors import FoldwiseError, listing
-from foldwise.problems.contract import Partition, Rows
+from foldwise.problems.contract import Partition, TableRows
 from foldwise.problems.parts import Problem
 
 NEVER_TESTED = -1
@@ -101,7 +101,7 @@ class Folds:
     `count` is the number of folds in one repeat, and `described` the split in words.
     """
 
-    def __init__(self, rows: Rows, split: Split | None, problem: Problem, seed: int) -> None:
+    def __init__(self, rows: TableRows, split: Split | None, problem: Problem, seed: int) -> None:
         self.rows = rows
         self.split = split
         self.problem = problem

@@ -15,7 +15,7 @@ from foldwise.estimators.columns import MAX_OUTPUT_COLUMNS
 from foldwise.fitting.instances import import_path
 from foldwise.fitting.trainer import stopping_split
 from foldwise.plan.model import Level, Pipeline, Step
-from foldwise.problems.contract import Rows
+from foldwise.problems.contract import TableRows
 from foldwise.problems.splits import FoldNumber, Folds, inner_split
 from foldwise.stages.rows import FoldRows
 
@@ -72,7 +72,7 @@ class TrainingSets:
 
     def __init__(self, folds: Folds, seed: int, levels: list[Level]) -> None:
         self._folds = folds
-        self._sets: list[Rows] = []
+        self._sets: list[TableRows] = []
         self._sizes: dict[tuple[Split | None, EarlyStopping | None], FitSizes] = {}
         without_features = replace(folds.rows, X=folds.rows.X.iloc[:, :0])  # no check needs them
         for level in dict.fromkeys(level.without_seed for level in levels):
@@ -81,7 +81,7 @@ class TrainingSets:
                 fold = FoldRows(folds, seed, level, number.repeat, number.fold)
                 self._sets.append(fold.training_part_of(without_features))
 
-    def _smallest_inside(self, rows: Rows, split: Split | None, seed: int, purpose: str) -> Rows:
+    def _smallest_inside(self, rows: TableRows, split: Split | None, seed: int, purpose: str) -> TableRows:
         """The smallest training set that `split` cuts from these training rows."""
         problem = self._folds.problem
         try:
@@ -139,7 +139,7 @@ def _size_failures(method: Step, sizes: FitSizes) -> Iterator[str]:
 
 
 def certain_failures(
-    pipeline: Pipeline, steps: list[Step], rows: Rows, audit: Audit, sizes: FitSizes
+    pipeline: Pipeline, steps: list[Step], rows: TableRows, audit: Audit, sizes: FitSizes
 ) -> Iterator[str]:
     """Each reason why the pipeline, with these `steps`, is bound to fail on the dataset."""
     first_class = steps[0]["class"]

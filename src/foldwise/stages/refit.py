@@ -18,7 +18,7 @@ from foldwise.fitting.trainer import Trained, Trainer
 from foldwise.fitting.trials import TrialStore
 from foldwise.plan.cells import Evaluation, Fold, Plan
 from foldwise.plan.model import METHOD_STEP, Pipeline
-from foldwise.problems.contract import Rows
+from foldwise.problems.contract import TableRows
 from foldwise.problems.splits import Folds
 from foldwise.stages.outcomes import outcomes
 from foldwise.stages.rows import load_folds
@@ -64,7 +64,7 @@ def _trainer(pipeline: Pipeline, folds: Folds, for_saving: bool) -> Trainer:
     )
 
 
-def _chosen_recipe(trainer: Trainer, rows: Rows, selected: Values) -> _Recipe:
+def _chosen_recipe(trainer: Trainer, rows: TableRows, selected: Values) -> _Recipe:
     """Choose on inner folds of all the rows, as a cell does on its training rows."""
     chooser = Chooser(TrialStore(trainer, folder=None), rows, _ROWS_KEY)
     choice = chooser.ensemble if trainer.pipeline.select == "ensemble" else chooser.winner
@@ -89,7 +89,7 @@ def _named_steps(trained: Trained, names: list[str]) -> list[tuple[str, object]]
     return steps
 
 
-def _in_order_of_time(rows: Rows) -> Rows:
+def _in_order_of_time(rows: TableRows) -> TableRows:
     if rows.times is None:
         return rows.take(np.arange(len(rows)))
     return rows.take(np.argsort(rows.times, kind="stable"))

@@ -8,7 +8,7 @@ from foldwise.fitting.local_code import observed
 from foldwise.fitting.standardised import standardised
 from foldwise.fitting.trainer import Part, Trainer
 from foldwise.plan.model import Resampling, Study
-from foldwise.problems.contract import Predictions, Rows
+from foldwise.problems.contract import Predictions, TableRows
 from foldwise.stages.check_pipelines import probes
 from foldwise.stages.outcomes import scores
 from foldwise.stages.rows import load_folds
@@ -18,7 +18,7 @@ SAMPLE_ROWS = 200
 LEAST_ROWS_PER_CLASS = 20
 
 
-def _sample(rows: Rows, numbers: np.ndarray) -> np.ndarray:
+def _sample(rows: TableRows, numbers: np.ndarray) -> np.ndarray:
     """Some of the row `numbers`. Each class has an even share, so that a rare one is kept whole."""
     strata = rows.strata[numbers]
     present = np.unique(strata)

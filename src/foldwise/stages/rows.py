@@ -16,7 +16,7 @@ from foldwise.plan.model import Level, Resampling, Study
 from foldwise.plan.size import StudySize
 from foldwise.plan.values import shown
 from foldwise.problems import problem_named
-from foldwise.problems.contract import Rows, TargetOptions
+from foldwise.problems.contract import TableRows, TargetOptions
 from foldwise.problems.levels import training_rows
 from foldwise.problems.splits import MAX_PREDEFINED_FOLDS, Folds
 from foldwise.stages.download import is_at_hand
@@ -44,7 +44,7 @@ def _steering_column(X: pd.DataFrame, name: str | None, role: str, numeric: bool
     return column
 
 
-def _rows(resampling: Resampling, table: str) -> Rows:
+def _rows(resampling: Resampling, table: str) -> TableRows:
     dataset = resampling.dataset
     data = load_table(dataset, table)
     names = resampling.roles
@@ -65,7 +65,7 @@ def _rows(resampling: Resampling, table: str) -> Rows:
     group_numbers = None
     if groups is not None:
         group_numbers, _labels = pd.factorize(groups)
-    return Rows(
+    return TableRows(
         X,
         y,
         target,
@@ -135,15 +135,15 @@ class FoldRows:
         parts = (self.train_numbers, self.test_numbers, self.labels)
         return digest([_checksum(part) for part in parts if part is not None])
 
-    def training_part_of(self, whole: Rows) -> Rows:
+    def training_part_of(self, whole: TableRows) -> TableRows:
         """The training rows, taken from the table or from a version of it with other columns."""
         rows = whole.take(self.train_numbers)
         return rows if self.labels is None else replace(rows, y=self.labels)
 
     @property
-    def train(self) -> Rows:
+    def train(self) -> TableRows:
         return self.training_part_of(self.rows)
 
     @property
-    def test(self) -> Rows:
+    def test(self) -> TableRows:
         return self.rows.take(self.test_numbers)
