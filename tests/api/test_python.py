@@ -99,3 +99,11 @@ def test_the_reference_is_that_of_the_docstrings():
 if __name__ == "__main__":
     page = ROOT / "docs/python.md"
     page.write_text(page.read_text().partition("## Reference\n\n")[0] + "## Reference\n\n" + reference())
+
+
+def test_a_dataset_with_brackets_in_its_name_is_read_before_any_study_lists_it(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    table = blobs(0)
+    table.to_csv("table.csv", index=False)
+    (tmp_path / "config.yaml").write_text('datasets: {"wave[1]": {path: table.csv}}')
+    assert len(foldwise.read_dataset("wave[1]").X) == len(table)

@@ -45,8 +45,9 @@ def _configured(name: str, config_file: Path | None) -> dict[str, list[Dataset]]
     if not config_file and not origin.exists():
         return {}
     config = parsed(Config, {"studies": {_PLACEHOLDER_STUDY: {}}} | origin.read(), origin.name)
-    known: dict[str, list[Dataset]] = {entry_name: [] for entry_name in config.datasets}
-    entry_name, _, _grid_point = name.partition("[")
+    known: dict[str, list[Dataset]] = {listed: [] for listed in config.datasets}
+    before_grid_point, _, _ = name.partition("[")
+    entry_name = name if name in config.datasets else before_grid_point
     if entry_name in config.datasets:
         entry = parsed(DatasetEntry, config.datasets[entry_name], f"datasets.{entry_name}")
         datasets = own_datasets(entry_name, entry, config.seed)
