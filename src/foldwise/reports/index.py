@@ -17,10 +17,34 @@ CONTENTS = ".contents.json"
 _OPTIONAL_DATA = ["trials", "grid", "dataset_grid", "curves"]
 # What the names of a report's own tables and figures start with. A user's rule may write others beside them.
 _PREFIXES = [
-    *("ablation", "bayes", "box", "budget", "chosen", "critical_difference", "curve", "data_audit"),
-    *("datasets", "difference", "grid", "heat_map", "leaderboard", "pairs", "pairwise", "pipelines"),
-    *("published", "quality_against_time", "radar", "ranks", "results", "seeds", "sensitivity", "subsets"),
-    *("sweep", "times", "tuning", "within"),
+    "ablation",
+    "bayes",
+    "box",
+    "budget",
+    "chosen",
+    "critical_difference",
+    "curve",
+    "data_audit",
+    "datasets",
+    "difference",
+    "grid",
+    "heat_map",
+    "leaderboard",
+    "pairs",
+    "pairwise",
+    "pipelines",
+    "published",
+    "quality_against_time",
+    "radar",
+    "ranks",
+    "results",
+    "seeds",
+    "sensitivity",
+    "subsets",
+    "sweep",
+    "times",
+    "tuning",
+    "within",
 ]
 
 
@@ -32,7 +56,9 @@ def _optional_files() -> str:
         for table, exhibits in declaration.diagnostics.items():
             data.append(re.escape(table))
             prefixes += map(re.escape, exhibits)
-    return rf"({'|'.join(data)})\.csv|(tables|figures)/({'|'.join(prefixes)})[^/]*\.(tex|md|csv|pdf|png)"
+    data_file = rf"({'|'.join(data)})\.csv"
+    table_or_figure = rf"(tables|figures)/({'|'.join(prefixes)})[^/]*\.(tex|md|csv|pdf|png)"
+    return f"{data_file}|{table_or_figure}"
 
 
 OPTIONAL_FILES = _optional_files()
@@ -72,12 +98,15 @@ def entries_on_disk() -> list[Entry]:
 
 def write_index(entries: list[Entry]) -> None:
     ordered = sorted(entries, key=lambda entry: entry.folder)
-    write_file(INDEX, templates().get_template("studies.html").render(title="Studies", studies=ordered))
+    page = templates().get_template("studies.html").render(title="Studies", studies=ordered)
+    write_file(INDEX, page)
 
 
 def remove_report_files(folder: Path, but: Collection[str] = ()) -> None:
     """Remove what the last report wrote there, and nothing else: the folder may hold the user's own files."""
     contents = read_json(folder / CONTENTS) or {}
     for name in contents.get("files", []):
-        if name not in but and (folder / name).resolve().is_relative_to(folder.resolve()):
-            (folder / name).unlink(missing_ok=True)
+        path = folder / name
+        is_inside = path.resolve().is_relative_to(folder.resolve())
+        if is_inside and name not in but:
+            path.unlink(missing_ok=True)

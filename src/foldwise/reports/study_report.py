@@ -1,4 +1,4 @@
-"""Rule `study_report`."""
+"""The rule `study_report`: write a study's report, and tell how its conclusions have changed."""
 
 import math
 from dataclasses import dataclass, replace
@@ -28,7 +28,10 @@ _STANDING_WORDS = {"mean": "mean", "mean_rank": "rank", "elo": "elo"}  # by the 
 
 @dataclass(frozen=True)
 class _Concluded:
-    """A report's answers by question, and how they differed from those before. `content` is its scores'."""
+    """A report's answers by question, and how they differed from those before.
+
+    `content` identifies the scores that the report was of.
+    """
 
     content: str
     conclusions: dict[str, str]
@@ -63,6 +66,7 @@ def _change_blocks(changes: list[str] | None) -> list[Block]:
 
 
 def _standings(leaderboard: pd.DataFrame) -> list[Standing]:
+    """Each pipeline's numbers in the leaderboard, under names such as `rank.accuracy`."""
     standings = []
     for (preprocessing, method), rows in leaderboard.groupby(["preprocessing", "method"], sort=False):
         numbers = {}

@@ -7,7 +7,7 @@ import pandas as pd
 
 from foldwise.data.facts import Audit
 from foldwise.problems import problem_named
-from foldwise.reports.formats.blocks import Block, Code, Section, Table, Text
+from foldwise.reports.formats.blocks import Block, Section, Table, Text, Verbatim
 from foldwise.reports.formats.text import ABSENT, joined
 from foldwise.stages.failures import failure_lines, search_warnings
 from foldwise.stages.outcomes import table_use
@@ -75,7 +75,7 @@ def failure_blocks(results: Results) -> Iterator[Block]:
             f"Traceback: {row.dataset} / {row.preprocessing} / {row.method}, repeat {row.repeat}, fold "
             f"{row.fold}"
         )
-        yield Section(title, [Code(row.traceback)], folded=True)
+        yield Section(title, [Verbatim(row.traceback)], folded=True)
     warned = (
         results.tables["warnings"]
         .groupby(["method", "message"], sort=False)["cells"]

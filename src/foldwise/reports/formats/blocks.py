@@ -4,19 +4,23 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
 
 import pandas as pd
 
 from foldwise.plain_text import csv_text, markdown
+from foldwise.reports.figures.canvas import Draw
 from foldwise.reports.formats.text import ABSENT
 
 LONGEST_CELL = 38  # characters; longer text wraps
+COLUMN_GAP = 2  # characters
+# What a column of numbers may hold: 0.5, < 0.0001, [-1, +2], 3/0/1, 0.9 ± 0.1*, n/a, or nothing.
 _NUMERIC = re.compile(rf"[<\[]? ?[-+]?[\d.,]+[-+\d.,%±/*†e\[\]– ]*|{ABSENT}|")
 
 
 @dataclass(frozen=True)
 class Text:
+    """A paragraph, and a list of `items` under it. One that is a `lead` or a `warning` stands out."""
+
     text: str
     items: list[str] = field(default_factory=list)
     lead: bool = False
@@ -24,15 +28,19 @@ class Text:
 
 
 @dataclass(frozen=True)
-class Code:
+class Verbatim:
+    """Text that keeps its lines and spaces, such as a traceback."""
+
     text: str
 
 
 @dataclass(frozen=True)
 class Figure:
+    """A figure that is yet to be drawn. `name` is that of its files; `for_paper` puts it in results.tex."""
+
     name: str
     caption: str
-    draw: Callable[[], Any]
+    draw: Draw
     for_paper: bool = False
 
 
@@ -51,8 +59,9 @@ class Picker:
 
 @dataclass(frozen=True)
 class Table:
-    """`bold` holds (row, column) positions. `data`, if given, is the unrounded table for the CSV file.
+    """A table of text. `name` is that of its files; `for_paper` puts it in results.tex.
 
+    `bold` holds (row, column) positions. `data`, if given, is the unrounded table for the CSV file.
     The first `keys` columns name a row, and the last `footer` rows sum up the others.
     """
 
@@ -66,72 +75,90 @@ class Table:
     footer: int = 0
     for_paper: bool = False
 
+    def column(self, position: int) -> list[str]:
+        return [row[position] for row in self.rows]
+
     @cached_property
     def numeric(self) -> list[bool]:
-        return [all(_NUMERIC.fullmatch(row[j]) for row in self.rows) for j in range(len(self.header))]
+        """For each column, whether it holds only numbers."""
+        return [all(map(_NUMERIC.fullmatch, self.column(j))) for j in range(len(self.header))]
 
     @cached_property
     def widths(self) -> list[int]:
-        """In characters. A heading may wrap between its words."""
-        words = [max(map(len, name.split()), default=0) for name in self.header]
-        return [
-            min(LONGEST_CELL, max([word, *(len(row[j]) for row in self.rows)]))
-            for j, word in enumerate(words)
-        ]
+        """The characters that each column needs. A heading may wrap between its words."""
+        widths = []
+        for j, heading in enumerate(self.header):
+            longest = max(map(len, [*heading.split(), *self.column(j)]), default=0)
+            widths.append(min(longest, LONGEST_CELL))
+        return widths
 
     def parts(self, room: int) -> list[list[int]]:
         """The columns of each part, when a line holds `room` characters. Every part starts with the keys."""
         keys = list(range(self.keys))
         parts = [list(keys)]
         for column in range(self.keys, len(self.header)):
-            if len(parts[-1]) > self.keys and sum(self.widths[j] + 2 for j in (*parts[-1], column)) > room:
-                parts.append(list(keys))
-            parts[-1].append(column)
+            part = parts[-1]
+            width_with_column = sum(self.widths[j] + COLUMN_GAP for j in [*part, column])
+            if part != keys and width_with_column > room:
+                parts.append([*keys, column])
+            else:
+                part.append(column)
         return parts
 
     def transposed(self, corner: str) -> "Table":
-        header, *rows = map(list, zip(self.header, *self.rows, strict=True))
-        return replace(
-            self,
-            header=[corner, *header[1:]],
-            rows=rows,
-            bold={(j - 1, i + 1) for i, j in self.bold},
-            footer=0,
-        )
+        """The table with its columns as rows. `corner` heads the column of the old headings."""
+        header = [corner, *self.column(0)]
+        rows = [[self.header[j], *self.column(j)] for j in range(1, len(self.header))]
+        bold = {(column - 1, row + 1) for row, column in self.bold}
+        return replace(self, header=header, rows=rows, bold=bold, footer=0)
 
-    def cells(self, escape: Callable[[str], str], bold: str) -> list[list[str]]:
-        return [
-            [bold % escape(cell) if (i, j) in self.bold else escape(cell) for j, cell in enumerate(row)]
-            for i, row in enumerate(self.rows)
-        ]
+    def marked_up(self, escape: Callable[[str], str], bold: str) -> list[list[str]]:
+        """The rows in a markup language. `bold` is its template for bold text, with a %s."""
+        rows = [list(map(escape, row)) for row in self.rows]
+        for i, j in self.bold:
+            rows[i][j] = bold % rows[i][j]
+        return rows
 
     def as_markdown(self) -> str:
-        rule = ["--:" if numeric else ":--" for numeric in self.numeric]
-        rows = [list(map(markdown, self.header)), rule, *self.cells(markdown, "**%s**")]
-        return "\n".join([markdown(self.caption), "", *(f"| {' | '.join(row)} |" for row in rows), ""])
+        header = list(map(markdown, self.header))
+        alignment = ["--:" if numeric else ":--" for numeric in self.numeric]
+        rows = [header, alignment, *self.marked_up(markdown, "**%s**")]
+        lines = [f"| {' | '.join(row)} |" for row in rows]
+        return "\n".join([markdown(self.caption), "", *lines, ""])
 
     def as_csv(self) -> str:
-        return csv_text(pd.DataFrame(self.rows, columns=self.header) if self.data is None else self.data)
+        if self.data is not None:
+            return csv_text(self.data)
+        return csv_text(pd.DataFrame(self.rows, columns=self.header))
 
 
 @dataclass(frozen=True)
 class Section:
+    """Blocks under a title. A `folded` one is closed until the reader opens it."""
+
     title: str
     blocks: list["Block"]
     folded: bool = False
 
 
-Block = Text | Code | Figure | Table | Picker | Section
+Block = Text | Verbatim | Figure | Table | Picker | Section
 
 
 def leaves(blocks: Iterable[Block]) -> Iterator[Block]:
+    """The blocks in reading order, with each section replaced by what it holds."""
     for block in blocks:
-        yield from leaves(block.blocks) if isinstance(block, Section) else [block]
+        if isinstance(block, Section):
+            yield from leaves(block.blocks)
+        else:
+            yield block
 
 
 @dataclass(frozen=True)
 class Report:
-    """`data` are tables for programs, by file name. `beside` are files that are in its folder already."""
+    """All that a report says, in no format yet.
+
+    `data` are tables for programs, by file name. `beside` are files that are in its folder already.
+    """
 
     title: str
     subtitle: str

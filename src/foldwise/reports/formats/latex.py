@@ -3,12 +3,14 @@
 import textwrap
 
 from foldwise.files import digest
-from foldwise.reports.formats.blocks import LONGEST_CELL, Block, Figure, Table
+from foldwise.reports.formats.blocks import COLUMN_GAP, LONGEST_CELL, Block, Figure, Table
 from foldwise.reports.formats.text import latex
 
 LONG_TABLE_ROWS = 40
 LINE_CHARACTERS = 108  # of \footnotesize, between margins of 2 cm on A4
 TEXT_INCHES = 6.6
+MOST_WAITING_FIGURES = 12  # LaTeX stops when too many floats wait for a place
+_UNLIMITED_WIDTH = 999
 _PREAMBLE = r"""% Compile it in this folder with pdflatex, or copy from it.
 % It needs booktabs, longtable and graphicx.
 \documentclass[a4paper]{article}
@@ -21,89 +23,108 @@ _PREAMBLE = r"""% Compile it in this folder with pdflatex, or copy from it.
 
 
 def _heading(name: str, width: int, numeric: bool) -> str:
+    """A column's heading, on as many lines as it takes at `width` characters."""
     lines = textwrap.wrap(name, max(width, 1), break_on_hyphens=False)
     stacked = r" \\ ".join(map(latex, lines))
-    return (
-        rf"\begin{{tabular}}[b]{{@{{}}{'r' if numeric else 'l'}@{{}}}}{stacked}\end{{tabular}}"
-        if len(lines) > 1
-        else stacked
-    )
+    if len(lines) <= 1:
+        return stacked
+    alignment = "r" if numeric else "l"
+    return r"\begin{tabular}[b]{@{}" + alignment + "@{}}" + stacked + r"\end{tabular}"
 
 
-def _part(table: Table, columns: list[int], kind: str, caption: str = "") -> str:
-    wraps = [any(len(row[j]) > LONGEST_CELL for row in table.rows) for j in columns]
-    layout = "".join(
-        f"p{{{LONGEST_CELL / 2:g}em}}" if wrap else "r" if table.numeric[j] else "l"
-        for j, wrap in zip(columns, wraps, strict=True)
-    )
+def _row(entries: list[str]) -> str:
+    return " & ".join(entries) + r" \\"
+
+
+def _header_row(table: Table, columns: list[int]) -> str:
     # A heading is broken only where the whole table would not fit otherwise.
-    roomy = sum(max(table.widths[j], len(table.header[j])) + 2 for j in columns) <= LINE_CHARACTERS
-    head = " & ".join(
-        _heading(table.header[j], 999 if roomy else table.widths[j], table.numeric[j]) for j in columns
-    )
-    body = [" & ".join(row[j] for j in columns) + r" \\" for row in table.cells(latex, r"\textbf{%s}")]
+    unbroken_width = sum(max(table.widths[j], len(table.header[j])) + COLUMN_GAP for j in columns)
+    headings = []
+    for j in columns:
+        width = _UNLIMITED_WIDTH if unbroken_width <= LINE_CHARACTERS else table.widths[j]
+        headings.append(_heading(table.header[j], width, table.numeric[j]))
+    return _row(headings)
+
+
+def _column_type(table: Table, column: int) -> str:
+    if any(len(text) > LONGEST_CELL for text in table.column(column)):
+        return f"p{{{LONGEST_CELL / 2:g}em}}"
+    return "r" if table.numeric[column] else "l"
+
+
+def _part(table: Table, columns: list[int], environment: str, caption: str = "") -> str:
+    """These columns of the table, as a `tabular` or a `longtable`. Only the latter takes a caption."""
+    layout = "".join(_column_type(table, j) for j in columns)
+    head = [r"\toprule", _header_row(table, columns), r"\midrule"]
+    body = []
+    for row in table.marked_up(latex, r"\textbf{%s}"):
+        body.append(_row([row[j] for j in columns]))
     if table.footer:
-        body.insert(-table.footer, r"\midrule")
-    top = [r"\toprule", head + r" \\", r"\midrule"]
-    if kind == "longtable":
-        top = [*([caption + r" \\", *top, r"\endfirsthead"] if caption else []), *top, r"\endhead"]
-    return "\n".join([rf"\begin{{{kind}}}{{{layout}}}", *top, *body, r"\bottomrule", rf"\end{{{kind}}}"])
+        body.insert(len(body) - table.footer, r"\midrule")
+
+    lines = [rf"\begin{{{environment}}}{{{layout}}}"]
+    if caption:
+        lines += [_row([caption]), *head, r"\endfirsthead"]
+    lines += head
+    if environment == "longtable":
+        lines.append(r"\endhead")
+    lines += [*body, r"\bottomrule", rf"\end{{{environment}}}"]
+    return "\n".join(lines)
 
 
 def table_file(table: Table) -> str:
-    """To `\\input` where it belongs. A long table breaks across pages, and a wide one into parts."""
+    """A table to `\\input` where it belongs. A long one breaks across pages, and a wide one into parts."""
     parts = table.parts(LINE_CHARACTERS)
-    kind = "longtable" if len(table.rows) * len(parts) > LONG_TABLE_ROWS else "tabular"
-    packages = "booktabs,longtable" if kind == "longtable" else "booktabs"
-    text = "\n\\par\\medskip\\noindent\n".join(_part(table, columns, kind) for columns in parts)
+    is_long = len(table.rows) * len(parts) > LONG_TABLE_ROWS
+    environment = "longtable" if is_long else "tabular"
+    packages = "booktabs,longtable" if is_long else "booktabs"
+    text = "\n\\par\\medskip\\noindent\n".join(_part(table, columns, environment) for columns in parts)
     return f"% {latex(table.caption)}\n% Needs \\usepackage{{{packages}}}\n{text}\n"
 
 
-def _label(kind: str, name: str) -> str:
-    return rf"\label{{{kind}:{name if name.isascii() else digest(name)[:8]}}}"
+def _caption(text: str) -> str:
+    return rf"\caption[]{{{latex(text)}}}"
 
 
-def _in_paper(block: Table | Figure, inches: dict[str, float]) -> str:
-    if isinstance(block, Figure):
-        share = min(1, inches[block.name] / TEXT_INCHES)
-        size = rf"width={share:.2f}\textwidth,height=0.8\textheight,keepaspectratio"
-        picture = rf"\includegraphics[{size}]{{\detokenize{{figures/{block.name}.pdf}}}}"
-        return "\n".join(
-            [
-                r"\begin{figure}[!htbp]\centering",
-                picture,
-                rf"\caption[]{{{latex(block.caption)}}}{_label('fig', block.name)}",
-                r"\end{figure}",
-            ]
-        )
-    first, *others = block.parts(LINE_CHARACTERS)
-    parts = [_part(block, first, "longtable", rf"\caption[]{{{latex(block.caption)}}}")]
-    parts += [
-        r"\addtocounter{table}{-1}" + _part(block, columns, "longtable", r"\caption[]{Continued.}")
-        for columns in others
+def _figure_in_paper(figure: Figure, inches_wide: float) -> str:
+    share = min(1, inches_wide / TEXT_INCHES)
+    size = rf"width={share:.2f}\textwidth,height=0.8\textheight,keepaspectratio"
+    label = figure.name if figure.name.isascii() else digest(figure.name)[:8]
+    lines = [
+        r"\begin{figure}[!htbp]\centering",
+        rf"\includegraphics[{size}]{{\detokenize{{figures/{figure.name}.pdf}}}}",
+        _caption(figure.caption) + rf"\label{{fig:{label}}}",
+        r"\end{figure}",
     ]
-    return "\n".join([r"{\footnotesize\setlength{\tabcolsep}{4pt}", *parts, "}"])
+    return "\n".join(lines)
+
+
+def _table_in_paper(table: Table) -> str:
+    first, *others = table.parts(LINE_CHARACTERS)
+    lines = [r"{\footnotesize\setlength{\tabcolsep}{4pt}"]
+    lines.append(_part(table, first, "longtable", _caption(table.caption)))
+    for columns in others:
+        same_number = r"\addtocounter{table}{-1}"
+        lines.append(same_number + _part(table, columns, "longtable", _caption("Continued.")))
+    lines.append("}")
+    return "\n".join(lines)
 
 
 def results_file(verdict: str, blocks: list[Block], inches: dict[str, float]) -> str:
-    """A document with the protocol, the verdict, and the tables and figures that a paper would take."""
-    chosen = [block for block in blocks if isinstance(block, Table | Figure) and block.for_paper]
+    """A document with the protocol, the verdict, and the tables and figures that a paper would take.
+
+    `inches` are the widths of the figures, by name.
+    """
+    tables = [block for block in blocks if isinstance(block, Table) and block.for_paper]
+    figures = [block for block in blocks if isinstance(block, Figure) and block.for_paper]
+    paragraphs = [_PREAMBLE, r"\input{protocol}", latex(verdict)]
+    paragraphs += map(_table_in_paper, tables)
     # Figures after tables: a float on a page can push a longtable off its foot.
-    tables, figures = (
-        [_in_paper(block, inches) for block in chosen if isinstance(block, kind)] for kind in (Table, Figure)
-    )
-    flushed = [text + "\n\\clearpage" * (position % 12 == 11) for position, text in enumerate(figures)]
-    return (
-        "\n\n".join(
-            [
-                _PREAMBLE,
-                r"\input{protocol}",
-                latex(verdict),
-                *tables,
-                r"\clearpage",
-                *flushed,
-                r"\end{document}",
-            ]
-        )
-        + "\n"
-    )
+    paragraphs.append(r"\clearpage")
+    for count, figure in enumerate(figures, start=1):
+        text = _figure_in_paper(figure, inches[figure.name])
+        if count % MOST_WAITING_FIGURES == 0:
+            text += "\n\\clearpage"
+        paragraphs.append(text)
+    paragraphs.append(r"\end{document}")
+    return "\n\n".join(paragraphs) + "\n"

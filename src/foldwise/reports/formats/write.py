@@ -16,7 +16,7 @@ from foldwise.reports.index import CONTENTS, remove_report_files, templates
 MOST_PLAIN_BYTES = 300_000
 MOST_EMBEDDED_BYTES = 20_000_000  # before gzip
 PRINTED_CHARACTERS = 125
-_TYPES = {
+_MEDIA_TYPES = {
     ".pdf": "application/pdf",
     ".png": "image/png",
     ".gz": "application/gzip",
@@ -37,9 +37,25 @@ def _embedded(name: str, content: bytes) -> _Embedded:
         return _Embedded(Path(name).name, None)
     if len(content) > MOST_PLAIN_BYTES and not name.endswith((".pdf", ".png")):
         name = f"{name}.gz"
-        content = gzip.compress(content, 6, mtime=0)
-    kind = _TYPES.get(Path(name).suffix, "text/plain;charset=utf-8")
-    return _Embedded(Path(name).name, f"data:{kind};base64,{base64.b64encode(content).decode()}")
+        content = gzip.compress(content, compresslevel=6, mtime=0)
+    media_type = _MEDIA_TYPES.get(Path(name).suffix, "text/plain;charset=utf-8")
+    encoded = base64.b64encode(content).decode()
+    return _Embedded(Path(name).name, f"data:{media_type};base64,{encoded}")
+
+
+def _page(folder_name: str, report: Report, files: dict[str, bytes], inches: dict[str, float]) -> str:
+    """The HTML page, with these files inside it. `inches` are the widths of the figures, by name."""
+    template = templates().get_template("report.html")
+    return template.render(
+        title=report.title,
+        subtitle=report.subtitle,
+        sections=report.sections,
+        inches=inches,
+        folder=folder_name,
+        printed=PRINTED_CHARACTERS,
+        files={name: _embedded(name, content) for name, content in files.items()},
+        downloads=[name for name in files if "/" not in name],
+    )
 
 
 def report_files(
@@ -50,36 +66,26 @@ def report_files(
     The page embeds these files, and those `beside` it that another rule writes.
     """
     blocks = list(leaves(report.sections))
-    files = {name: csv_text(table).encode() for name, table in report.data.items()}
-    for table in blocks:
-        if isinstance(table, Table):
-            files[f"tables/{table.name}.tex"] = table_file(table).encode()
-            files[f"tables/{table.name}.md"] = table.as_markdown().encode()
-            files[f"tables/{table.name}.csv"] = table.as_csv().encode()
+    tables = [block for block in blocks if isinstance(block, Table)]
     figures = {block.name: block.draw for block in blocks if isinstance(block, Figure)}
+
+    files = {name: csv_text(data).encode() for name, data in report.data.items()}
+    for table in tables:
+        files[f"tables/{table.name}.tex"] = table_file(table).encode()
+        files[f"tables/{table.name}.md"] = table.as_markdown().encode()
+        files[f"tables/{table.name}.csv"] = table.as_csv().encode()
+    pictures = render_all(list(figures.values()), processes)
     inches = {}
-    for name, (png, pdf, width) in zip(figures, render_all(list(figures.values()), processes), strict=True):
-        files[f"figures/{name}.png"] = png
-        files[f"figures/{name}.pdf"] = pdf
-        inches[name] = width
+    for name, picture in zip(figures, pictures, strict=True):
+        files[f"figures/{name}.png"] = picture.png
+        files[f"figures/{name}.pdf"] = picture.pdf
+        inches[name] = picture.inches_wide
     files["results.tex"] = results_file(report.verdict, blocks, inches).encode()
     files["macros.tex"] = report.macros.encode()
     files["protocol.tex"] = f"{latex(report.protocol)}\n".encode()
     files["protocol.md"] = f"{markdown(report.protocol)}\n".encode()
-
-    embedded = {name: _embedded(name, content) for name, content in (beside | files).items()}
-    template = templates().get_template("report.html")
-    page = template.render(
-        title=report.title,
-        subtitle=report.subtitle,
-        sections=report.sections,
-        inches=inches,
-        folder=folder_name,
-        printed=PRINTED_CHARACTERS,
-        files=embedded,
-        downloads=[name for name in embedded if "/" not in name],
-    )
-    return files | {"index.html": page.encode()}
+    files["index.html"] = _page(folder_name, report, beside | files, inches).encode()
+    return files
 
 
 def publish(folder: Path, report: Report, files: dict[str, bytes]) -> None:
