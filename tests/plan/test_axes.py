@@ -7,7 +7,7 @@ from sklearn.datasets import make_classification
 
 from foldwise import load_predictions, load_results, read_dataset
 from foldwise.commands.planning import describe_plan
-from foldwise.reports.content.axes import spread_shares
+from foldwise.stats.spread import spread_shares
 
 FIGURES = "reports/s/figures"
 

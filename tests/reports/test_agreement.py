@@ -9,8 +9,9 @@ import pytest
 
 from foldwise.config.schema import Compare, Metric
 from foldwise.drawing import PALETTE
-from foldwise.reports.content.analysis import Evidence, view_of
+from foldwise.reports.content.analysis import view_of
 from foldwise.reports.content.diagram import ALIKE, CONTROL, DIFFERS, diagram_figure, diagram_of
+from foldwise.reports.content.evidence import Evidence
 from foldwise.reports.content.findings import verdict
 from foldwise.reports.content.tables import ranks_table
 from foldwise.stats.means import mean_table

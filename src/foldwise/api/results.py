@@ -13,9 +13,9 @@ from foldwise.data.spec import ReadOptions
 from foldwise.errors import FoldwiseError, unknown
 from foldwise.reports.compare import Asked, analysed, table_report
 from foldwise.reports.content.analysis import MetricAnalysis, analyse
-from foldwise.reports.content.evidence import evidence_of
 from foldwise.reports.content.findings import verdict
 from foldwise.reports.content.study import study_report
+from foldwise.reports.content.study_evidence import evidence_of
 from foldwise.reports.content.tables import data_files
 from foldwise.reports.figures.canvas import drawn
 from foldwise.reports.formats import blocks

@@ -16,14 +16,15 @@ from foldwise.data.spec import ReadOptions
 from foldwise.errors import FoldwiseError
 from foldwise.problems.declarations import built_in_metrics
 from foldwise.reports.content import sections
-from foldwise.reports.content.analysis import Evidence, MetricAnalysis, analyse
+from foldwise.reports.content.analysis import MetricAnalysis, analyse, pipeline_views
+from foldwise.reports.content.evidence import Evidence
 from foldwise.reports.content.findings import findings, verdict
-from foldwise.reports.content.leaderboard import first_screen, leaderboard_table, time_blocks
+from foldwise.reports.content.leaderboard import time_blocks
 from foldwise.reports.content.macros import macros
-from foldwise.reports.content.protocol import tests_paragraph
+from foldwise.reports.content.statistical_protocol import tests_paragraph
 from foldwise.reports.content.subsets import where_it_wins
 from foldwise.reports.content.tables import data_files
-from foldwise.reports.formats.blocks import Block, Report, Section, Text
+from foldwise.reports.formats.blocks import Report, Section, Text
 from foldwise.reports.formats.write import write_report
 from foldwise.reports.scores.printed import read_score_file
 from foldwise.reports.scores.roles import UNSAID, Roles
@@ -35,140 +36,146 @@ _LOWER_IS_BETTER = re.compile(
     r"err(or)?|(log)?loss|b?brier|(run)?time|seconds|sec|duration|r?mse|rmsle|s?map?e|rank|cost|ce"
 )
 _WITH_UNITS = re.compile(r"r?mse|mae|medae")
+_OPPOSITE = {"higher": "lower", "lower": "higher"}
+_EVERY_METRIC = ""
+_DATA_FILES = ("scores.csv", "ranks.csv", "pairwise.csv", "leaderboard.csv")
+MOST_TOLD_GAPS = 5
 
 
 @dataclass(frozen=True)
 class Asked:
-    """`settings` are keys of a study's `compare`. A rope under the empty name is for every metric."""
+    """How the user wants a table compared. `directions` are "higher" or "lower", by metric.
+
+    `settings` are keys of a study's `compare`. A rope under the empty name is for every metric.
+    """
 
     settings: dict[str, Any] = field(default_factory=dict)
     directions: dict[str, str] = field(default_factory=dict)
     test_share: float | None = None
 
 
-def _metric(name: str, directions: dict[str, Any], notes: list[str]) -> Metric:
+def _metric(name: str, asked_direction: str | None, notes: list[str]) -> Metric:
+    """The metric that a name in the table stands for. A guess at its direction is added to `notes`."""
     words = re.findall(r"[a-z0-9]+", name.casefold())
-    built_in = built_in_metrics().get("_".join(words))
-    known = {
-        key: value for key, value in (built_in or {}).items() if key != "title" or name == "_".join(words)
-    }
-    if not built_in:
-        lower = any(map(_LOWER_IS_BETTER.fullmatch, words)) and "neg" not in words
-        direction, other = ("lower", "higher") if lower else ("higher", "lower")
-        known = {"direction": direction, "units": any(map(_WITH_UNITS.fullmatch, words))}
-        if name not in directions:
+    our_spelling = "_".join(words)
+    declared: dict[str, Any] = dict(built_in_metrics().get(our_spelling, {}))
+    if not declared:
+        lower_is_better = any(map(_LOWER_IS_BETTER.fullmatch, words)) and "neg" not in words
+        guess = "lower" if lower_is_better else "higher"
+        declared = {"direction": guess, "units": any(map(_WITH_UNITS.fullmatch, words))}
+        if asked_direction is None:
             notes.append(
-                f"{name!r} is taken to be better when {direction}. If that is wrong, pass --{other} "
+                f"{name!r} is taken to be better when {guess}. If that is wrong, pass --{_OPPOSITE[guess]} "
                 f"{shlex.quote(name)}."
             )
-    turned = directions.get(name, known["direction"]) != known["direction"]
-    return Metric(**known | ({"direction": directions[name], "best": None} if turned else {}))
+    if name != our_spelling:
+        declared.pop("title", None)  # the report keeps the table's own spelling
+    if asked_direction and asked_direction != declared["direction"]:
+        declared |= {"direction": asked_direction, "best": None}
+    return Metric(**declared)
 
 
 def _settings(scores: pd.DataFrame, given: dict[str, Any]) -> Compare:
-    names, ropes = list(scores["metric"].unique()), given.get("rope", {})
-    rope = dict.fromkeys(names, ropes[""]) if "" in ropes else {}
-    rope |= {find("metric", name, names): width for name, width in ropes.items() if name}
-    control = (
-        {"control": find("method", given["control"], list(scores["method"].unique()))}
-        if "control" in given
-        else {}
-    )
-    return parsed(Compare, given | control | {"rope": rope}, "options")
+    """The settings that were given, with metrics and methods spelt as the table spells them."""
+    metrics = list(scores["metric"].unique())
+    given_ropes = given.get("rope", {})
+    ropes = {}
+    if _EVERY_METRIC in given_ropes:
+        ropes = dict.fromkeys(metrics, given_ropes[_EVERY_METRIC])
+    for name, width in given_ropes.items():
+        if name != _EVERY_METRIC:
+            ropes[find("metric", name, metrics)] = width
+    settings = given | {"rope": ropes}
+    if "control" in given:
+        settings["control"] = find("method", given["control"], list(scores["method"].unique()))
+    return parsed(Compare, settings, "options")
 
 
-def analysed(title: str, table: ScoreTable, asked: Asked) -> dict[str, MetricAnalysis]:
-    """What it assumes is added to the table's notes."""
-    scores, share = table.scores, asked.test_share
-    if share is not None and not 0 < share < 1:
-        raise FoldwiseError("--test-share must be between 0 and 1.")
-    names = list(scores["metric"].unique())
-    directions = {find("metric", name, names): direction for name, direction in asked.directions.items()}
-    n_folds = scores.groupby(["dataset", "repeat"])["fold"].nunique().groupby(level="dataset").max()
-    ratios = {
-        name: share / (1 - share) if share else 1 / (k - 1) for name, k in n_folds.items() if share or k > 1
-    }
-    if ratios and not share:
+def _test_train_ratios(table: ScoreTable, test_share: float | None) -> dict[str, float]:
+    """Test rows over training rows, for each dataset where that is known. A guess is added to the notes."""
+    folds_per_repeat = table.scores.groupby(["dataset", "repeat"])["fold"].nunique()
+    n_folds = folds_per_repeat.groupby(level="dataset").max()
+    if test_share is not None:
+        if not 0 < test_share < 1:
+            raise FoldwiseError("--test-share must be between 0 and 1.")
+        return dict.fromkeys(n_folds.index, test_share / (1 - test_share))
+    ratios = {dataset: 1 / (k - 1) for dataset, k in n_folds.items() if k > 1}
+    if ratios:
         table.notes.append(
             "Tests within a dataset take its folds to be k-fold cross-validation. If they are not, pass "
             "--test-share."
         )
-    metrics = {name: _metric(name, directions, table.notes) for name in names}
-    times = scores[scores["metric"] == "fit_time"].rename(columns={"value": "fit_time"})
-    analyses = analyse(
-        Evidence(
-            title,
-            scores,
-            mean_table(scores),
-            metrics,
-            _settings(scores, asked.settings),
-            ratios,
-            fit_times=times,
-        )
+    return ratios
+
+
+def analysed(title: str, table: ScoreTable, asked: Asked) -> dict[str, MetricAnalysis]:
+    """The comparisons on each metric of a table. What they assume is added to the table's notes."""
+    scores = table.scores
+    ratios = _test_train_ratios(table, asked.test_share)
+    names = list(scores["metric"].unique())
+    directions = {find("metric", name, names): direction for name, direction in asked.directions.items()}
+    evidence = Evidence(
+        title=title,
+        scores=scores,
+        means=mean_table(scores),
+        metrics={name: _metric(name, directions.get(name), table.notes) for name in names},
+        compare=_settings(scores, asked.settings),
+        ratios=ratios,
+        fit_times=scores[scores["metric"] == "fit_time"].rename(columns={"value": "fit_time"}),
     )
-    if all(len(analysis.pipelines.ranks) < 2 for analysis in analyses.values()):
-        gaps = [
-            item for block in sections.omissions(analyses) if isinstance(block, Text) for item in block.items
+    analyses = analyse(evidence)
+    if all(len(view.ranks) < 2 for view in pipeline_views(analyses)):
+        lines = [
+            "There is nothing to compare: no two methods have whole results on the same dataset.",
+            *table.reading,
+            *sections.omission_sentences(analyses)[:MOST_TOLD_GAPS],
         ]
-        raise FoldwiseError(
-            "\n  ".join(
-                [
-                    "There is nothing to compare: no two methods have whole results on the same dataset.",
-                    *table.reading,
-                    *gaps[:5],
-                ]
-            )
-        )
+        raise FoldwiseError("\n  ".join(lines))
     return analyses
 
 
+def _how_it_was_read(table: ScoreTable) -> Text:
+    return Text("How the table was read:", [*table.reading, *table.notes])
+
+
 def table_report(table: ScoreTable, analyses: dict[str, MetricAnalysis], origin: str) -> Report:
-    views = [analysis.pipelines for analysis in analyses.values()]
-    first, evidence, protocol = views[0], views[0].evidence, tests_paragraph(analyses)
-    caveats: list[Block] = [
-        Text("How the table was read:", [*table.reading, *table.notes]),
-        *sections.omissions(analyses),
-    ]
+    """The report of a table. `origin` says where the table is from, for the subtitle."""
+    views = pipeline_views(analyses)
+    first = views[0]
+    evidence = first.evidence
+    protocol = tests_paragraph(views)
     parts = [
-        Section("Summary", list(first_screen(first, views, []))),
-        Section("Findings", [*([leaderboard_table(first)] if len(first.ranks) else []), *findings(analyses)]),
-        Section("Failures and caveats", caveats),
-        Section("Where it wins", list(where_it_wins(views, {}))),
+        sections.summary(views, caveats=[]),
+        Section("Findings", list(sections.finding_blocks(analyses))),
+        Section("Failures and caveats", [_how_it_was_read(table), *sections.omissions(analyses)]),
+        Section("Where it wins", list(where_it_wins(views, subsets={}))),
         *sections.metric_sections(analyses),
         Section("Overview", [*time_blocks(first), *sections.radar(analyses)]),
         Section("Protocol", [Text(protocol)]),
     ]
-    subtitle = (
-        f"{counted(len(evidence.families), 'dataset')}, {counted(len(evidence.pipelines), 'pipeline')}, from "
-        f"{origin}"
-    )
-    data = {"scores.csv": table.scores} | data_files(analyses)
+    datasets = counted(len(evidence.families), "dataset")
+    pipelines = counted(len(evidence.pipelines), "pipeline")
     return Report(
-        evidence.title,
-        subtitle,
-        verdict(first),
-        [part for part in parts if part.blocks],
-        protocol,
-        macros(analyses, evidence.title),
-        data,
+        title=evidence.title,
+        subtitle=f"{datasets}, {pipelines}, from {origin}",
+        verdict=verdict(first),
+        sections=[part for part in parts if part.blocks],
+        protocol=protocol,
+        macros=macros(analyses, evidence.title),
+        data={"scores.csv": table.scores} | data_files(analyses),
     )
 
 
 def compare_table(
     path: Path, out: Path, asked: Asked, options: ReadOptions, roles: Roles = UNSAID
 ) -> list[Text]:
-    """Write the report. Returns how the table was read, and then the findings."""
-    if path.resolve() in {
-        (out / name).resolve() for name in ("scores.csv", "ranks.csv", "pairwise.csv", "leaderboard.csv")
-    }:
+    """Write the report of a file to the folder `out`. Returns how it was read, and then the findings."""
+    to_be_written = {(out / name).resolve() for name in _DATA_FILES}
+    if path.resolve() in to_be_written:
         raise FoldwiseError(f"The report would overwrite {path}. Choose another --out.")
     with naming(path):
         table = read_scores(read_score_file(path, options), options, roles)
     analyses = analysed(path.stem, table, asked)
     report = table_report(table, analyses, path.name)
     write_report(out, report)
-    return [
-        Text("How the table was read:", [*table.reading, *table.notes]),
-        Text(report.verdict),
-        *findings(analyses),
-    ]
+    return [_how_it_was_read(table), Text(report.verdict), *findings(analyses)]

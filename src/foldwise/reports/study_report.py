@@ -13,9 +13,9 @@ from foldwise.plan.model import Study
 from foldwise.plan.state import SCORED, Reported, Scored, Standing
 from foldwise.records import load, required, save
 from foldwise.reports.content.analysis import analyse
-from foldwise.reports.content.evidence import evidence_of
-from foldwise.reports.content.findings import changed_conclusions, conclusions
+from foldwise.reports.content.conclusions import changed_conclusions, conclusions
 from foldwise.reports.content.study import study_report
+from foldwise.reports.content.study_evidence import evidence_of
 from foldwise.reports.formats.blocks import Block, Section, Text
 from foldwise.reports.formats.write import publish, report_files
 from foldwise.stages.results import read_results

@@ -8,7 +8,7 @@ import pandas as pd
 from foldwise.files import path_name
 from foldwise.problems import problem_named
 from foldwise.problems.diagnostics import ComparedDataset, ProblemFigure, Standings
-from foldwise.reports.content.analysis import View
+from foldwise.reports.content.view import View
 from foldwise.reports.figures import behaviour as figures
 from foldwise.reports.formats.blocks import Block, Figure, Table
 from foldwise.stages.outcomes import table_use
@@ -39,38 +39,32 @@ def _diagnostic_blocks(view: View, results: Results) -> Iterator[Block]:
 
 
 def _sweeps(view: View, results: Results) -> Iterator[Figure]:
+    """The curves that methods made by sweeping a parameter inside their fits, under the first seed."""
     curves = results.main("curves")
-    for (parameter, criterion), rows in view.evidence.labelled(
-        curves[curves["level"] == curves["level"].min()]
-    ).groupby(["parameter", "criterion"]):
-        rows = rows[rows["dataset"].isin(rows["dataset"].unique()[:MOST_PANELS])]
-        drawn = rows.assign(series=rows["preprocessing" if rows["method"].nunique() == 1 else "pipeline"])
+    first_seed = view.evidence.labelled(curves[curves["level"] == curves["level"].min()])
+    for (parameter, criterion), rows in first_seed.groupby(["parameter", "criterion"]):
+        datasets = rows["dataset"].unique()[:MOST_PANELS]
+        drawn = rows[rows["dataset"].isin(datasets)]
+        series = drawn["preprocessing"] if drawn["method"].nunique() == 1 else drawn["pipeline"]
         caption = f"Mean {criterion} over the folds against {parameter}. A marker shows the highest."
-        yield Figure(
-            f"sweep_{path_name(criterion)}_{path_name(parameter)}",
-            caption,
-            partial(figures.sweep_curves, drawn, parameter, criterion),
-        )
+        draw = partial(figures.sweep_curves, drawn.assign(series=series), parameter, criterion)
+        yield Figure(f"sweep_{path_name(criterion)}_{path_name(parameter)}", caption, draw)
 
 
 def _box_plots(methods: list[str], view: View) -> Iterator[Figure]:
-    pipelines, folds = (
-        view.evidence.pipelines,
-        view.folds.reindex(view.means.index[:MOST_PANELS], level="dataset"),
-    )
+    pipelines = view.evidence.pipelines
+    folds = view.folds.reindex(view.means.index[:MOST_PANELS], level="dataset")
     for method in methods:
-        own = pipelines.loc[pipelines["method"] == method, "preprocessing"].map(view.evidence.shown)
-        if folds[own.index].notna().any().any():
+        preprocessings = pipelines.loc[pipelines["method"] == method, "preprocessing"]
+        own_folds = folds[preprocessings.index].rename(columns=preprocessings.map(view.evidence.shown))
+        if own_folds.notna().any(axis=None):
             caption = f"{method}: {view.plain_title} on the test folds, by preprocessing."
-            yield Figure(
-                f"box_{path_name(method)}",
-                caption,
-                partial(figures.box_plots, folds[own.index].rename(columns=own), view.plain_title),
-            )
+            draw = partial(figures.box_plots, own_folds, view.plain_title)
+            yield Figure(f"box_{path_name(method)}", caption, draw)
 
 
 def behaviour_blocks(view: View, results: Results) -> Iterator[Block]:
-    """`view` is that of the study's first metric."""
+    """The box plots, the sweeps and the problem's own exhibits. `view` is that of the first metric."""
     if view.ranks.empty:
         return
     yield from _box_plots(results.about.plan.study.box_plots, view)

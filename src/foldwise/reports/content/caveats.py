@@ -2,176 +2,199 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import pandas as pd
 
 from foldwise.data.facts import Audit
+from foldwise.migration.caveats import format1_caveat
+from foldwise.plan.model import Study
 from foldwise.problems import problem_named
+from foldwise.reports.content.protocol import one_for_each_method
 from foldwise.reports.formats.blocks import Block, Section, Table, Text, Verbatim
-from foldwise.reports.formats.text import ABSENT, joined
+from foldwise.reports.formats.text import ABSENT
 from foldwise.stages.failures import failure_lines, search_warnings
 from foldwise.stages.outcomes import table_use
 from foldwise.stages.results import About, Results
-from foldwise.words import counted
+from foldwise.words import counted, joined
 
 MOST_TRACEBACKS = 10
+MOST_WARNINGS = 20
+MOST_SEARCH_WARNINGS = 3
 MOST_UNFOLDED_DATASETS = 12
 SERIOUS_DUPLICATES = 0.3
 MOST_SERIOUS = 5
+_LEAK_SEVERITY = 2  # above any share of duplicate rows
 
 
-def _serious_data(name: str, audit: Audit) -> Iterator[tuple[float, str]]:
-    """With how serious each is."""
+@dataclass(frozen=True, order=True)
+class _DataRemark:
+    severity: float
+    sentence: str
+
+
+def _serious_remarks(dataset: str, audit: Audit) -> list[_DataRemark]:
+    remarks = []
     if audit.target and audit.target.leaks:
-        yield 2, f"{name}: {audit.warnings[0]}."
-    if (share := audit.duplicate_rows / audit.rows) >= SERIOUS_DUPLICATES:
-        yield (
-            share,
-            f"{name}: {audit.duplicate_rows:,} of {audit.rows:,} rows repeat another row's features, so a "
-            "score may reward memory.",
+        remarks.append(_DataRemark(_LEAK_SEVERITY, f"{dataset}: {audit.warnings[0]}."))
+    duplicate_share = audit.duplicate_rows / audit.rows
+    if duplicate_share >= SERIOUS_DUPLICATES:
+        sentence = (
+            f"{dataset}: {audit.duplicate_rows:,} of {audit.rows:,} rows repeat another row's features, so a "
+            "score may reward memory."
         )
+        remarks.append(_DataRemark(duplicate_share, sentence))
+    return remarks
 
 
-def serious_caveats(results: Results) -> list[str]:
-    about, study = results.about, results.about.plan.study
-    found = [
-        "These results are from stored cells that this folder would not reproduce as it is: "
-        f"{'; '.join(about.drift)}."
-    ] * bool(about.drift)
+def _worst_data_remarks(about: About) -> list[str]:
+    remarks = []
+    for name, facts in about.datasets.items():
+        remarks += _serious_remarks(name, facts.audit)
+    remarks.sort(reverse=True)
+    sentences = [remark.sentence for remark in remarks[:MOST_SERIOUS]]
+    if len(remarks) > MOST_SERIOUS:
+        more = counted(len(remarks) - MOST_SERIOUS, "more such remark")
+        sentences.append(f"{more}: see Failures and caveats.")
+    return sentences
+
+
+def _peeking_methods(study: Study) -> list[str]:
+    """The methods whose choice of a setting can be touched by test labels."""
+    return [pipeline.method for pipeline in one_for_each_method(study) if pipeline.select == "dataset"]
+
+
+def serious_caveats(results: Results) -> Iterator[str]:
+    """The caveats that belong on the first screen."""
+    about = results.about
+    if about.drift:
+        yield (
+            "These results are from stored cells that this folder would not reproduce as it is: "
+            f"{'; '.join(about.drift)}."
+        )
     if about.failed_cells:
-        found.append(f"{counted(about.failed_cells, 'cell')} failed, so some comparisons leave datasets out.")
-    if peeking := list(dict.fromkeys(p.method for p in study.used_pipelines if p.select == "dataset")):
-        found.append(
+        yield f"{counted(about.failed_cells, 'cell')} failed, so some comparisons leave datasets out."
+    if peeking := _peeking_methods(about.plan.study):
+        yield (
             f"{joined(peeking)} chooses one setting per dataset with the help of every fold's labels, so its "
             "scores are optimistic."
         )
-    data = sorted(
-        (entry for name, facts in about.datasets.items() for entry in _serious_data(name, facts.audit)),
-        reverse=True,
-    )
-    more = [f"{counted(len(data) - MOST_SERIOUS, 'more such remark')}: see Failures and caveats."] * (
-        len(data) > MOST_SERIOUS
-    )
-    return [*found, *search_warnings(results)[:3], *(text for _, text in data[:MOST_SERIOUS]), *more]
+    yield from search_warnings(results)[:MOST_SEARCH_WARNINGS]
+    yield from _worst_data_remarks(about)
+
+
+def _tracebacks(failures: pd.DataFrame) -> Iterator[Section]:
+    distinct = failures[failures["traceback"] != ""].drop_duplicates(["method", "traceback"])
+    for row in distinct.head(MOST_TRACEBACKS).itertuples():
+        cell = f"{row.dataset} / {row.preprocessing} / {row.method}, repeat {row.repeat}, fold {row.fold}"
+        yield Section(f"Traceback: {cell}", [Verbatim(row.traceback)], folded=True)
+
+
+def _estimator_warnings(warnings: pd.DataFrame) -> Section:
+    n_cells = warnings.groupby(["method", "message"], sort=False)["cells"].sum()
+    commonest = n_cells.sort_values(ascending=False).head(MOST_WARNINGS)
+    items = [f"{method}, {counted(n, 'cell')}: {message}" for (method, message), n in commonest.items()]
+    title = f"Warnings from the estimators ({len(n_cells)})"
+    return Section(title, [Text("Commonest first.", items)], folded=True)
 
 
 def failure_blocks(results: Results) -> Iterator[Block]:
+    """The cells that failed, and what the estimators warned of."""
     failures = results.tables["failures"]
     if failures.empty:
         yield Text("No cell failed.")
     else:
-        yield Text(
-            "These cells failed. They have no score; failures.csv lists each one.",
-            failure_lines(results),
-            lead=True,
-        )
-    for row in (
-        failures[failures["traceback"] != ""]
-        .drop_duplicates(["method", "traceback"])
-        .head(MOST_TRACEBACKS)
-        .itertuples()
-    ):
-        title = (
-            f"Traceback: {row.dataset} / {row.preprocessing} / {row.method}, repeat {row.repeat}, fold "
-            f"{row.fold}"
-        )
-        yield Section(title, [Verbatim(row.traceback)], folded=True)
-    warned = (
-        results.tables["warnings"]
-        .groupby(["method", "message"], sort=False)["cells"]
-        .sum()
-        .sort_values(ascending=False)
-    )
-    if len(warned):
-        items = [
-            f"{method}, {counted(n, 'cell')}: {message}" for (method, message), n in warned.head(20).items()
-        ]
-        yield Section(
-            f"Warnings from the estimators ({len(warned)})", [Text("Commonest first.", items)], folded=True
-        )
+        heading = "These cells failed. They have no score; failures.csv lists each one."
+        yield Text(heading, failure_lines(results), lead=True)
+        yield from _tracebacks(failures)
+    if len(results.tables["warnings"]):
+        yield _estimator_warnings(results.tables["warnings"])
 
 
-def method_caveats(about: About) -> Iterator[Block]:
-    pipelines = {pipeline.method: pipeline for pipeline in about.plan.study.used_pipelines}
-    if peeking := [name for name, p in pipelines.items() if p.select == "dataset"]:
+def method_caveats(about: About) -> Iterator[Text]:
+    """Where a method is an exception to how the others are fitted or timed."""
+    study = about.plan.study
+    sweeping = []
+    with_defaults = []
+    commands = []
+    for pipeline in one_for_each_method(study):
+        if pipeline.select in ("dataset", "classes"):
+            sweeping.append(pipeline.method)
+        if pipeline.implied_preprocessing:
+            with_defaults.append(f"{pipeline.method} ({pipeline.implied_preprocessing})")
+        if pipeline.elsewhere and pipeline.elsewhere.command:
+            commands.append(pipeline.method)
+
+    if peeking := _peeking_methods(study):
         yield Text(
             f'Exception to "nothing sees test rows": {joined(peeking)} chooses one setting per dataset from '
             "the mean training score of all folds. Each fold's test rows are training rows of the others, "
             "so their labels touch that choice."
         )
-    if sharing := [name for name, p in pipelines.items() if p.select in ("dataset", "classes")]:
+    if sweeping:
         yield Text(
-            f"The times of {joined(sharing)} are those of the whole sweep that the setting was taken from."
+            f"The times of {joined(sweeping)} are those of the whole sweep that the setting was taken from."
         )
-    if implied := [
-        f"{name} ({p.implied_preprocessing})" for name, p in pipelines.items() if p.implied_preprocessing
-    ]:
+    if with_defaults:
         yield Text(
             "The study gives no preprocessing, so these methods use their own default: "
-            f"{joined(implied, 30)}."
+            f"{joined(with_defaults, 30)}."
         )
-    if commands := [name for name, p in pipelines.items() if p.elsewhere and p.elsewhere.command]:
+    if commands:
         yield Text(
             f"The fit time of {joined(commands)} is that of the whole command, with its start and its "
             "predictions."
         )
-    if unobserved := list(
-        dict.fromkeys(
-            m for methods in about.methods.values() for m, facts in methods.items() if facts.unobserved
-        )
-    ):
-        yield Text(
-            f"Cells of {joined(unobserved)} are of cell format 1, which did not record the files that a fit "
-            "read. If it reads any, check them with `foldwise verify`, or name the files in `inputs`."
-        )
-
-
-def dataset_properties(about: About) -> pd.DataFrame:
-    found = pd.DataFrame({name: facts.audit.summary for name, facts in about.datasets.items()}).T
-    sizes = {
-        name: f.audit.target.classes.values()
-        for name, f in about.datasets.items()
-        if f.audit.target and f.audit.target.classes
-    }
-    return (
-        found.assign(**{"imbalance ratio": pd.Series({n: max(c) / min(c) for n, c in sizes.items()})})
-        if sizes
-        else found
-    )
+    if caveat := format1_caveat(about):
+        yield Text(caveat)
 
 
 def _audit_table(about: About) -> Table:
-    problem, rows = problem_named(about.plan.study.problem), []
-    for name, dataset in about.plan.study.datasets.items():
+    study = about.plan.study
+    problem = problem_named(study.problem)
+    rows = []
+    for name, dataset in study.datasets.items():
         audit = about.datasets[name].audit
-        row = {
-            "dataset": name,
-            "family": dataset.family,
-            "target": audit.target.name if audit.target else "none",
-        }
+        target = audit.target.name if audit.target else "none"
+        row = {"dataset": name, "family": dataset.family, "target": target}
         row |= problem.target.describe(audit.target, table_use(about.plan, name).positive)
-        rows.append(row | {key: f"{value:,}" for key, value in audit.summary.items()})
+        row |= {heading: f"{count:,}" for heading, count in audit.summary.items()}
+        rows.append(row)
     table = pd.DataFrame(rows).fillna(ABSENT)
     return Table("data_audit", "The datasets as they were read.", list(table), table.to_numpy().tolist())
 
 
+def _credits(about: About) -> Iterator[Text]:
+    datasets_by_credit = defaultdict(list)
+    for name, dataset in about.plan.study.datasets.items():
+        pin = about.datasets[name].pin
+        if dataset.credit:
+            datasets_by_credit[dataset.credit].append(name)
+        elif pin and pin.credit:
+            datasets_by_credit[pin.credit].append(name)
+    for credit, names in datasets_by_credit.items():
+        yield Text(f"{joined(names, 3)}: {credit}")
+
+
 def data_blocks(about: About) -> Iterator[Block]:
+    """What is known of the datasets. Where they are many, only serious warnings stay in sight."""
     datasets = about.plan.study.datasets
-    caveats: list[str] = []
-    minor: list[str] = []
-    credits = defaultdict(list)
+    are_many = len(datasets) > MOST_UNFOLDED_DATASETS
+    prominent = []
+    minor = []
     for name, dataset in datasets.items():
-        facts = about.datasets[name]
-        caveats += [f"{name}: {caveat}" for caveat in (*dataset.caveats, *facts.audit.notes)]
-        if found := facts.audit.warnings:
-            prominent = len(datasets) <= MOST_UNFOLDED_DATASETS or any(_serious_data(name, facts.audit))
-            (caveats if prominent else minor).append(f"{name}: {'; '.join(found)}.")
-        credits[dataset.credit or (facts.pin and facts.pin.credit)].append(name)
-    if caveats:
-        yield Text("About the data:", caveats)
+        audit = about.datasets[name].audit
+        prominent += [f"{name}: {caveat}" for caveat in [*dataset.caveats, *audit.notes]]
+        if not audit.warnings:
+            continue
+        warnings = f"{name}: {'; '.join(audit.warnings)}."
+        if are_many and not _serious_remarks(name, audit):
+            minor.append(warnings)
+        else:
+            prominent.append(warnings)
+    if prominent:
+        yield Text("About the data:", prominent)
     if minor:
-        yield Section(
-            f"Minor remarks on {counted(len(minor), 'more dataset')}", [Text("", minor)], folded=True
-        )
-    sources = [Text(f"{joined(names, 3)}: {credit}") for credit, names in credits.items() if credit]
-    yield Section("Datasets", [_audit_table(about), *sources], folded=len(datasets) > MOST_UNFOLDED_DATASETS)
+        title = f"Minor remarks on {counted(len(minor), 'more dataset')}"
+        yield Section(title, [Text("", minor)], folded=True)
+    yield Section("Datasets", [_audit_table(about), *_credits(about)], folded=are_many)

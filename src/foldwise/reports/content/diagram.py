@@ -5,20 +5,25 @@ from functools import partial
 
 import numpy as np
 
-from foldwise.reports.content.analysis import View
-from foldwise.reports.content.findings import can_reject, test_in_words
+from foldwise.reports.content.significance import can_reject, test_in_words
+from foldwise.reports.content.view import View
 from foldwise.reports.figures.ranking import critical_difference_diagram
 from foldwise.reports.formats.blocks import Figure
-from foldwise.reports.formats.text import joined
 from foldwise.stats.ranks import cliques, critical_difference
+from foldwise.words import joined
 
-CONTROL, DIFFERS, ALIKE = "control", "*", "n.s."
+CONTROL = "control"
+DIFFERS = "*"
+ALIKE = "n.s."
 MOST_NAMED_PAIRS = 12
 
 
 @dataclass(frozen=True)
 class Diagram:
-    """Positions are in rank order. `note` is drawn into the figure, so that an exported one stands alone."""
+    """What is drawn beside the ranks. `note` goes into the figure, so that an exported one stands alone.
+
+    A bar runs between two positions in rank order. `unbarred` pairs do not differ, though no bar joins them.
+    """
 
     note: str
     bars: list[tuple[int, int]] = field(default_factory=list)
@@ -27,16 +32,16 @@ class Diagram:
 
 
 def _against_control(view: View) -> Diagram:
-    """A bar would join pairs that nobody tested."""
-    assert view.declared is not None
-    marks = dict.fromkeys((control for control, _ in view.declared), CONTROL)
-    for name in view.ranks.index.difference(list(marks)):
-        found = [view.verdicts[pair] for pair in view.declared if pair[1] == name and pair in view.verdicts]
-        marks[name] = ", ".join(DIFFERS if differs else ALIKE for differs in found)
-    return Diagram(
-        f"{DIFFERS} differs significantly from its control; {ALIKE} does not. No other pair was tested.",
-        marks=marks,
-    )
+    """A diagram with marks in place of bars, since a bar would join pairs that nobody tested."""
+    marks = dict.fromkeys(view.controls, CONTROL)
+    for name in view.ranks.index.difference(view.controls):
+        own_marks = []
+        for control in view.controls:
+            if (control, name) in view.verdicts:
+                own_marks.append(DIFFERS if view.verdicts[control, name] else ALIKE)
+        marks[name] = ", ".join(own_marks)
+    note = f"{DIFFERS} differs significantly from its control; {ALIKE} does not. No other pair was tested."
+    return Diagram(note, marks=marks)
 
 
 def diagram_of(view: View) -> Diagram:
@@ -45,7 +50,10 @@ def diagram_of(view: View) -> Diagram:
     if view.declared is not None:
         return _against_control(view)
     names = view.ranks.index
-    bars, unbarred = cliques(np.array([[bool(view.verdicts.get((a, b))) for b in names] for a in names]))
+    differs = np.zeros((len(names), len(names)), dtype=bool)
+    for row, name in enumerate(names):
+        differs[row] = [view.verdicts.get((name, other), 0) != 0 for other in names]
+    bars, unbarred = cliques(differs)
     note = "A bar joins those of which no two differ significantly."
     if unbarred:
         pairs = joined((f"{names[a]} from {names[b]}" for a, b in unbarred), MOST_NAMED_PAIRS)
@@ -54,12 +62,10 @@ def diagram_of(view: View) -> Diagram:
 
 
 def diagram_figure(view: View) -> Figure:
-    diagram, design = diagram_of(view), view.design
-    ruler = (
-        critical_difference(len(view.block), len(view.ranks), design.alpha)
-        if design.test == "nemenyi"
-        else None
-    )
+    diagram = diagram_of(view)
+    ruler = None
+    if view.design.test == "nemenyi":
+        ruler = critical_difference(len(view.block), len(view.ranks), view.design.alpha)
     caption = f"Mean ranks on {view.title}, compared by {test_in_words(view)}. {diagram.note}"
     draw = partial(
         critical_difference_diagram, view.ranks, view.title, diagram.bars, diagram.marks, diagram.note, ruler

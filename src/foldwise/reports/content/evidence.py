@@ -1,33 +1,139 @@
-"""A study's results in the form that any table of scores is analysed in."""
+"""What a report is made from, whether the scores are a study's or any table's."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import pandas as pd
 
-from foldwise.plan.model import Level
-from foldwise.reports.content.analysis import Evidence
-from foldwise.reports.content.caveats import dataset_properties
-from foldwise.stages.results import Results
-from foldwise.stats.means import seeds_averaged
+from foldwise.config.schema import Compare, Metric, Selector, Style
+from foldwise.errors import FoldwiseError
+from foldwise.stats.comparison import Design
 
 
-def evidence_of(results: Results, levels: list[Level] | None = None) -> Evidence:
-    """At `levels` that differ only in their seed; by default, those of the main comparison."""
-    about, study = results.about, results.about.plan.study
-    positions = list(map(study.levels.index, levels or study.main_levels))
-    scores, pooled, times = (
-        results.tables[name][results.tables[name]["level"].isin(positions)]
-        for name in ("scores", "pooled", "times")
-    )
-    yardsticks = pd.DataFrame({name: facts.yardsticks for name, facts in about.datasets.items()})
-    return Evidence(
-        study.name,
-        seeds_averaged(scores),
-        results.means_at(levels or study.main_levels),
-        study.metrics,
-        study.compare,
-        times.groupby("dataset")["test_train_ratio"].mean().to_dict(),
-        seeds_averaged(pooled) if study.compare.pooled else None,
-        yardsticks.to_dict("index"),
-        times,
-        dataset_properties(about),
-        study.style,
-    )
+@dataclass(frozen=True)
+class Scale:
+    """What each dataset's values are divided by before datasets are joined.
+
+    `yardstick` says in words what the divisors are. It is None if they are all 1.
+    """
+
+    divisors: pd.Series
+    yardstick: str | None = None
+
+
+def _on_datasets(table: pd.DataFrame, datasets: list[str]) -> pd.DataFrame:
+    return table[table["dataset"].isin(datasets)]
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Scores, and the settings by which they are compared and shown."""
+
+    title: str
+    scores: pd.DataFrame  # the columns of scores.csv, at one level and with seeds averaged
+    means: pd.DataFrame  # rows of the table of means: of the pooled scores, if the study compares those
+    metrics: dict[str, Metric]
+    compare: Compare
+    ratios: dict[str, float]  # test rows over training rows, by dataset
+    pooled: pd.DataFrame | None = None
+    yardsticks: dict[str, dict[str, float]] = field(default_factory=dict)  # by metric, then dataset
+    fit_times: pd.DataFrame | None = None
+    properties: pd.DataFrame | None = None  # a row for each dataset
+    style: Style = Style()
+
+    def shown(self, name: str) -> str:
+        """The display name for a name in the config. That of `svm` also serves `svm[C=1]`."""
+        if own := self.style.names.get(name):
+            return own
+        base, bracket, rest = name.partition("[")
+        return self.style.names.get(base, base) + bracket + rest
+
+    def labels(self, shown: Callable[[str], str]) -> pd.DataFrame:
+        """Each pipeline's preprocessing and method, by its label. A label leaves out what all share."""
+        pipelines = self.scores[["preprocessing", "method"]].drop_duplicates()
+        preprocessings = pipelines["preprocessing"].map(shown)
+        methods = pipelines["method"].map(shown)
+        if pipelines["preprocessing"].nunique() == 1:
+            labels = methods
+        elif pipelines["method"].nunique() == 1:
+            labels = preprocessings
+        else:
+            labels = preprocessings + " + " + methods
+        repeated = labels[labels.duplicated()]
+        if len(repeated):
+            raise FoldwiseError(f"two pipelines would both be shown as {repeated.iloc[0]!r}. Rename one.")
+        return pipelines.set_index(labels.rename("pipeline"))
+
+    @cached_property
+    def pipelines(self) -> pd.DataFrame:
+        """Each pipeline's preprocessing and method, by the label that the report shows."""
+        return self.labels(self.shown)
+
+    @cached_property
+    def label_of(self) -> dict[tuple[str, str], str]:
+        """Each pipeline's label, by its preprocessing and method."""
+        return {(row.preprocessing, row.method): row.Index for row in self.pipelines.itertuples()}
+
+    @cached_property
+    def families(self) -> pd.Series:
+        """The family of each dataset."""
+        return self.scores.drop_duplicates("dataset").set_index("dataset")["family"]
+
+    def labelled(self, table: pd.DataFrame) -> pd.DataFrame:
+        """The table with a column `pipeline`, of labels."""
+        return table.merge(self.pipelines.reset_index(), on=["preprocessing", "method"])
+
+    def matching(self, selector: Selector) -> list[str]:
+        """The labels of the pipelines that the selector matches."""
+        return [
+            label
+            for (preprocessing, method), label in self.label_of.items()
+            if selector.matches(preprocessing=preprocessing, method=method)
+        ]
+
+    def title_of(self, metric: str) -> str:
+        return self.style.names.get(metric) or self.metrics[metric].title or metric
+
+    def scale(self, metric: str, means: pd.DataFrame) -> Scale:
+        """What takes each dataset's units out of a metric's `means`, which are datasets x pipelines."""
+        if not self.metrics[metric].units or len(means) == 1:
+            return Scale(pd.Series(1.0, means.index))
+        trivial = pd.Series(self.yardsticks.get(metric, {}), dtype=float).reindex(means.index)
+        if (trivial > 0).all():
+            return Scale(trivial, "that of always predicting the dataset's mean")
+        median = means.abs().median(axis=1)
+        largest = means.abs().max(axis=1)
+        divisors = median.where(median > 0, largest).replace(0, 1)
+        return Scale(divisors, "the median of the pipelines on the same dataset")
+
+    def only(self, datasets: list[str]) -> "Evidence":
+        return replace(
+            self,
+            scores=_on_datasets(self.scores, datasets),
+            means=_on_datasets(self.means, datasets),
+            pooled=None if self.pooled is None else _on_datasets(self.pooled, datasets),
+        )
+
+    def means_of(self, metric: str) -> pd.DataFrame:
+        """One metric's means as datasets x pipelines."""
+        rows = self.labelled(self.means[self.means["metric"] == metric])
+        table = rows.pivot(index="dataset", columns="pipeline", values="value")
+        return table.reindex(index=self.families.index, columns=list(self.pipelines.index))
+
+    def seconds_to_fit(self) -> pd.DataFrame:
+        if self.fit_times is None or self.fit_times.empty:
+            return pd.DataFrame()
+        return self.labelled(self.fit_times).pivot_table(
+            index="dataset", columns="pipeline", values="fit_time"
+        )
+
+    def design(self, metric: str) -> Design:
+        declared = self.metrics[metric]
+        return Design(
+            test=self.compare.test,
+            correction=self.compare.correction,
+            alpha=self.compare.alpha,
+            higher_is_better=declared.direction == "higher",
+            rope=self.compare.rope.get(metric, declared.rope or 0.0),
+        )

@@ -1,58 +1,69 @@
-"""Means of several series with intervals, in the form that curves are drawn from."""
+"""Means of several series with confidence intervals, in the form that curves are drawn from.
+
+The tables that come in have a column for each point, named by its series and its x.
+Those that go out have a row for each point, with the columns panel, series, x, value, low and high.
+"""
+
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from foldwise.reports.content.analysis import Evidence
+from foldwise.reports.content.evidence import Evidence
+from foldwise.reports.formats.text import interval_name
 from foldwise.stats.comparison import family_intervals
 from foldwise.stats.folds import corrected_t_test
+
+
+@dataclass(frozen=True)
+class Curves:
+    """The points of one panel. `explanation` is for the caption: what the means and the bands are."""
+
+    points: pd.DataFrame
+    explanation: str
 
 
 def _points(
     panel: str, columns: pd.Index, means: np.ndarray, low: np.ndarray, high: np.ndarray
 ) -> pd.DataFrame:
-    found = pd.DataFrame(
-        {
-            "panel": panel,
-            "series": [name for name, _ in columns],
-            "x": pd.Series([x for _, x in columns], dtype=object),
-        }
+    series = [name for name, _ in columns]
+    x_values = pd.Series([x for _, x in columns], dtype=object)
+    points = pd.DataFrame(
+        {"panel": panel, "series": series, "x": x_values, "value": means, "low": low, "high": high}
     )
-    return found.assign(value=means, low=low, high=high).dropna(subset="value")
+    return points.dropna(subset="value")
 
 
 def within_dataset(
     evidence: Evidence, dataset: str, means: pd.DataFrame, folds: pd.DataFrame
 ) -> pd.DataFrame:
-    """The columns of `means` and `folds` are pairs of a series and an x."""
-    own, centre = (
-        folds[folds.index.get_level_values("dataset") == dataset].dropna(how="all"),
-        means.loc[dataset].to_numpy(),
-    )
-    reach = corrected_t_test(own.to_numpy().T, evidence.ratios.get(dataset, np.nan), evidence.compare.alpha)[
-        1
-    ]
-    return _points(evidence.shown(dataset), means.columns, centre, centre - reach, centre + reach)
+    """One dataset's points, with corrected intervals over its folds."""
+    own_folds = folds[folds.index.get_level_values("dataset") == dataset].dropna(how="all")
+    ratio = evidence.ratios.get(dataset, np.nan)
+    _, half_width = corrected_t_test(own_folds.to_numpy().T, ratio, evidence.compare.alpha)
+    centre = means.loc[dataset].to_numpy()
+    return _points(evidence.shown(dataset), means.columns, centre, centre - half_width, centre + half_width)
 
 
-def overall(
-    evidence: Evidence, means: pd.DataFrame, folds: pd.DataFrame | None = None
-) -> tuple[pd.DataFrame, str]:
-    """Over the datasets that have every point; and what that is, in words."""
-    level = f"{1 - evidence.compare.alpha:.0%} intervals"
+def overall(evidence: Evidence, means: pd.DataFrame, folds: pd.DataFrame | None = None) -> Curves:
+    """Means over the datasets that have every point. With one dataset, `folds` give the intervals."""
+    intervals = f"{interval_name(evidence.compare.alpha)}s"
     if len(means) == 1 and folds is not None:
-        return within_dataset(evidence, means.index[0], means, folds).assign(
-            panel=""
-        ), f"Bands are corrected {level} over folds."
+        points = within_dataset(evidence, means.index[0], means, folds)
+        return Curves(points.assign(panel=""), f"Bands are corrected {intervals} over folds.")
     block = means.dropna(axis=1, how="all").dropna().sort_index()
+    if block.empty:
+        nothing = np.empty(0)
+        return Curves(_points("", pd.Index([]), nothing, nothing, nothing), "")
+
     values = block.to_numpy()
-    if not values.size:
-        return _points("", means.columns[:0], *np.empty((3, 0))), ""
     # Datasets differ far more than the points do, so each one's own level is taken out.
     centred = values - values.mean(axis=1, keepdims=True) + values.mean()
-    low, high = family_intervals(centred, evidence.families[block.index].to_numpy(), evidence.compare.alpha)
-    told = f"Means over {len(block)} dataset{'s' * (len(block) > 1)}."
-    bands = f" Bands are {level} over resampled families, after taking out each dataset's own level."
-    return _points("", block.columns, values.mean(axis=0), low, high), told + (
-        "" if np.isnan(low).all() else bands
-    )
+    families = evidence.families[block.index].to_numpy()
+    low, high = family_intervals(centred, families, evidence.compare.alpha)
+    explanation = "Means over 1 dataset." if len(block) == 1 else f"Means over {len(block)} datasets."
+    if not np.isnan(low).all():
+        explanation += (
+            f" Bands are {intervals} over resampled families, after taking out each dataset's own level."
+        )
+    return Curves(_points("", block.columns, values.mean(axis=0), low, high), explanation)

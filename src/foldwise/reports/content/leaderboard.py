@@ -1,19 +1,19 @@
-"""One row for each pipeline, and the first screen of a report."""
+"""The leaderboard, which has one row for each ranked pipeline, and the figures drawn from it."""
 
+import math
 from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from foldwise.reports.content.analysis import View
-from foldwise.reports.content.findings import about_families, verdict
+from foldwise.reports.content.view import View
 from foldwise.reports.figures.ranking import leaderboard_plot, quality_against_time
-from foldwise.reports.formats.blocks import Block, Figure, Table, Text
-from foldwise.reports.formats.text import ABSENT, capitalised, joined, number
+from foldwise.reports.formats.blocks import Block, Figure, Table
+from foldwise.reports.formats.text import ABSENT, capitalised, interval_name, number, percent
 from foldwise.stats.folds import corrected_t_test
 from foldwise.stats.leaderboard import elo, improvability, pareto_front, win_rates
-from foldwise.words import counted
+from foldwise.words import counted, joined
 
 COLUMNS = [
     "metric",
@@ -32,139 +32,132 @@ MOST_DRAWN = 20
 
 
 def _errors(view: View) -> np.ndarray | None:
-    """Distances from the best possible value: the metric's own, else 1 or 0 where no score passes it."""
+    """Each mean's distance from the best possible value. None if some mean passes that value.
+
+    It is the metric's own best value, or else 1 where higher is better and 0 where lower is.
+    """
     best = view.evidence.metrics[view.metric].best
-    best = float(view.design.higher_is_better) if best is None else best
-    errors = np.round(
-        view.design.sign * (best - view.measured.loc[view.block.index, view.ranks.index].to_numpy()), 12
-    )
+    if best is None:
+        best = 1.0 if view.design.higher_is_better else 0.0
+    means = view.measured.loc[view.block.index, view.ranks.index].to_numpy()
+    errors = np.round(view.design.sign * (best - means), 12)
     return errors if (errors >= 0).all() else None
 
 
 def _fit_times(view: View) -> pd.Series:
-    if (times := view.evidence.fit_times) is None or times.empty:
-        return pd.Series(np.nan, view.ranks.index)
-    table = view.evidence.labelled(times).pivot_table(index="dataset", columns="pipeline", values="fit_time")
-    return table.reindex(index=view.block.index, columns=view.ranks.index).mean(skipna=False)
+    """Each ranked pipeline's mean fit time over the datasets that they all share."""
+    seconds = view.evidence.seconds_to_fit()
+    return seconds.reindex(index=view.block.index, columns=view.ranks.index).mean(skipna=False)
+
+
+def _computed_leaderboard(view: View) -> pd.DataFrame:
+    block = view.block[view.ranks.index]
+    signed = view.design.sign * block.to_numpy()
+    families = view.evidence.families[block.index].to_numpy()
+    ratings, low, high = elo(signed, families, view.design.alpha)
+    errors = _errors(view)
+    ranked = view.evidence.pipelines.loc[block.columns]
+    board = ranked.assign(
+        metric=view.metric,
+        mean=block.mean(),
+        mean_rank=view.ranks,
+        win_rate=win_rates(signed),
+        elo=ratings,
+        elo_low=low,
+        elo_high=high,
+        improvability=np.nan if errors is None else improvability(errors),
+        fit_time=_fit_times(view),
+    )
+    return board[COLUMNS]
 
 
 def leaderboard(view: View) -> pd.DataFrame:
-    """By label, best first, over the datasets that all ranked pipelines share."""
+    """A row for each ranked pipeline, by label and best first, over the datasets that they all share."""
     if view.ranks.empty:
         return pd.DataFrame(columns=COLUMNS)
     if "leaderboard" not in view.derived:
-        block, errors = view.block[view.ranks.index], _errors(view)
-        signed = view.design.sign * block.to_numpy()
-        ratings, low, high = elo(signed, view.evidence.families[block.index].to_numpy(), view.design.alpha)
-        view.derived["leaderboard"] = view.evidence.pipelines.loc[block.columns].assign(
-            metric=view.metric,
-            mean=block.mean(),
-            mean_rank=view.ranks,
-            win_rate=win_rates(signed),
-            elo=ratings,
-            elo_low=low,
-            elo_high=high,
-            improvability=np.nan if errors is None else improvability(errors),
-            fit_time=_fit_times(view),
-        )[COLUMNS]
+        view.derived["leaderboard"] = _computed_leaderboard(view)
     return view.derived["leaderboard"]
 
 
-def _percent(share: float) -> str:
-    return ABSENT if np.isnan(share) else f"{share:.1%}"
+def _elo_interval(low: float, high: float) -> str:
+    return ABSENT if math.isnan(low) else f"[{low:.0f}, {high:.0f}]"
 
 
 def leaderboard_table(view: View) -> Table:
-    board, digits = leaderboard(view), view.evidence.style.digits
+    """The leaderboard for reading, without the columns that have no value at all."""
+    board = leaderboard(view)
     columns = {
         "pipeline": list(board.index),
-        "mean": [number(value, digits=digits) for value in board["mean"]],
+        "mean": [number(mean, digits=view.evidence.style.digits) for mean in board["mean"]],
         "mean rank": [f"{rank:.2f}" for rank in board["mean_rank"]],
-        "win rate": list(map(_percent, board["win_rate"])),
+        "win rate": list(map(percent, board["win_rate"])),
         "Elo": [f"{rating:.0f}" for rating in board["elo"]],
-        f"{1 - view.design.alpha:.0%} interval": [
-            f"[{row.elo_low:.0f}, {row.elo_high:.0f}]".replace("[nan, nan]", ABSENT)
-            for row in board.itertuples()
-        ],
-        "improvability": list(map(_percent, board["improvability"])),
+        interval_name(view.design.alpha): list(map(_elo_interval, board["elo_low"], board["elo_high"])),
+        "improvability": list(map(percent, board["improvability"])),
         "fit time (s)": list(map(number, board["fit_time"])),
     }
-    columns = {name: cells for name, cells in columns.items() if set(cells) != {ABSENT}}
+    shown = {heading: entries for heading, entries in columns.items() if set(entries) != {ABSENT}}
     caption = (
         f"Leaderboard on {view.title}, over {counted(len(view.block), 'dataset')}. Rank 1 is best. The win "
         "rate is against the other pipelines, a tie counting half. An Elo lead of 400 means odds of 10 to 1 "
         "to win on a dataset. Improvability is the mean share of a pipeline's error that each dataset's "
         "best removes."
     )
-    rows = [list(row) for row in zip(*columns.values(), strict=True)]
-    return Table(view.file_name("leaderboard"), caption, list(columns), rows, data=board, for_paper=True)
+    rows = [list(row) for row in zip(*shown.values(), strict=True)]
+    return Table(view.file_name("leaderboard"), caption, list(shown), rows, data=board, for_paper=True)
 
 
-def _leaderboard_figure(view: View) -> Figure:
-    board, level = leaderboard(view).head(MOST_DRAWN), f"{1 - view.design.alpha:.0%} interval"
+def _means_with_intervals(view: View, means: pd.Series) -> pd.DataFrame:
+    """Means on the one dataset, with the ends of their corrected intervals over its folds."""
+    ratio = view.evidence.ratios.get(view.means.index[0], np.nan)
+    _, half_width = corrected_t_test(view.folds[means.index].to_numpy().T, ratio, view.design.alpha)
+    return pd.DataFrame({"value": means, "low": means - half_width, "high": means + half_width})
+
+
+def leaderboard_figure(view: View) -> Figure:
+    """The best pipelines with intervals: of their Elo ratings, or of their means if there is one dataset."""
+    board = leaderboard(view).head(MOST_DRAWN)
+    interval = interval_name(view.design.alpha)
     if view.single_dataset:
-        ratio = next(iter(view.evidence.ratios.values()), np.nan)
-        reach = corrected_t_test(view.folds[board.index].to_numpy().T, ratio, view.design.alpha)[1]
-        values = pd.DataFrame(
-            {"value": board["mean"], "low": board["mean"] - reach, "high": board["mean"] + reach}
-        )
-        label, how = (
-            view.title + ("" if view.design.higher_is_better else " (lower is better)"),
-            f"Mean {view.title}, with a corrected {level} over folds",
-        )
+        values = _means_with_intervals(view, board["mean"])
+        axis_label = view.title_with_direction
+        caption = f"Mean {view.title}"
+        about_intervals = f"a corrected {interval} over folds"
     else:
-        values = board[["elo", "elo_low", "elo_high"]].set_axis(["value", "low", "high"], axis=1)
-        label, how = (
-            "Elo (higher is better)",
-            f"Elo from each dataset's wins on {view.title}, with a {level} over resampled families",
-        )
-    how = how.partition(", with")[0] if values["low"].isna().all() else how
-    rest = f" These are the best {MOST_DRAWN} of {len(view.ranks)}." * (len(view.ranks) > MOST_DRAWN)
-    draw = partial(leaderboard_plot, values.round(9), label, list(map(number, board["mean"])), "mean")
-    return Figure("leaderboard", f"{how}.{rest}", draw, for_paper=True)
-
-
-def first_screen(view: View, views: list[View], caveats: list[str]) -> Iterator[Block]:
-    """`view` is of the first metric, and `views` are of all. `caveats` are the serious ones."""
-    yield Text(verdict(view), lead=True)
-    if len(view.ranks) > 1:
-        yield _leaderboard_figure(view)
-    if families := about_families(view):
-        yield Text(families)
-    for yardstick in dict.fromkeys(other.yardstick for other in views if other.yardstick):
-        titles = joined(other.plain_title for other in views if other.yardstick == yardstick)
-        yield Text(
-            "Errors have the units of each dataset's target. So before datasets are averaged or compared, "
-            f"we divide {titles} by {yardstick}, and call the result relative. The tables per dataset keep "
-            "the units."
-        )
-    if caveats:
-        yield Text("Before you rely on this:", caveats, warning=True)
+        values = pd.DataFrame({"value": board["elo"], "low": board["elo_low"], "high": board["elo_high"]})
+        axis_label = "Elo (higher is better)"
+        caption = f"Elo from each dataset's wins on {view.title}"
+        about_intervals = f"a {interval} over resampled families"
+    if values["low"].notna().any():
+        caption += f", with {about_intervals}"
+    caption += "."
+    if len(view.ranks) > MOST_DRAWN:
+        caption += f" These are the best {MOST_DRAWN} of {len(view.ranks)}."
+    means = list(map(number, board["mean"]))
+    draw = partial(leaderboard_plot, values.round(9), axis_label, means, "mean")
+    return Figure("leaderboard", caption, draw, for_paper=True)
 
 
 def time_blocks(view: View) -> Iterator[Block]:
+    """Quality against fit time, as a figure and a table, if every ranked pipeline has a time."""
     board = leaderboard(view)
-    if board.empty or not (board["fit_time"] > 0).all():
+    quality = board["mean"]
+    seconds = board["fit_time"]
+    if board.empty or not (seconds > 0).all():
         return
-    quality, seconds = board["mean"], board["fit_time"]
-    front = list(board.index[pareto_front(view.design.sign * quality.to_numpy(), seconds.to_numpy())])
+    on_front = pareto_front(view.design.sign * quality.to_numpy(), seconds.to_numpy())
+    front = list(board.index[on_front])
     caption = (
         f"{capitalised(view.title)} against fit time, which includes preprocessing and tuning and comes from "
         "whichever machine ran each cell. Nothing is both quicker and better than those on the Pareto "
         f"front: {joined(front)}."
     )
-    yield Figure(
-        "quality_against_time",
-        caption,
-        partial(quality_against_time, quality, seconds, front, view.title),
-        for_paper=True,
-    )
-    rows = [
-        [name, number(quality[name]), number(seconds[name]), "yes" * (name in front)] for name in board.index
-    ]
-    yield Table(
-        "times",
-        "The figure's values.",
-        ["pipeline", f"mean {view.title}", "mean fit time (s)", "Pareto front"],
-        rows,
-    )
+    draw = partial(quality_against_time, quality, seconds, front, view.title)
+    yield Figure("quality_against_time", caption, draw, for_paper=True)
+
+    header = ["pipeline", f"mean {view.title}", "mean fit time (s)", "Pareto front"]
+    rows = []
+    for name in board.index:
+        rows.append([name, number(quality[name]), number(seconds[name]), "yes" if name in front else ""])
+    yield Table("times", "The figure's values.", header, rows)

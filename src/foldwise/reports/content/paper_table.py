@@ -1,142 +1,183 @@
 """The table of datasets by pipelines, in the form that the study's `report` asks for."""
 
+import math
+from collections import defaultdict
+
 import numpy as np
 import pandas as pd
 
-from foldwise.reports.content.analysis import View, from_side_of
+from foldwise.reports.content.pairs import each_pair, from_side_of
+from foldwise.reports.content.view import View
 from foldwise.reports.formats.blocks import Table
-from foldwise.reports.formats.text import ABSENT, capitalised, joined, number
+from foldwise.reports.formats.text import ABSENT, capitalised, number
+from foldwise.stats.signed_rank import DECIMALS
+from foldwise.words import joined
 
-BETTER, WORSE, QUOTED = "*", "†", "‡"
+BETTER = "*"
+WORSE = "†"
+QUOTED = "‡"
+_MARKS = {1: WORSE, 0: "", -1: BETTER}  # by the verdict from the control's side
+
+
+def best_of_each_row(signed: pd.DataFrame) -> set[tuple[int, int]]:
+    """The positions of each row's highest values, in a table that has the rows' names as its first column."""
+    rounded = signed.round(DECIMALS)
+    is_best = rounded.eq(rounded.max(axis=1), axis=0)
+    return {(row, column + 1) for row, column in np.argwhere(is_best.to_numpy()).tolist()}
+
+
+def _quoted_names(view: View) -> dict[str, str]:
+    """The config's name of each quoted result that has this metric, by the label of its column."""
+    evidence = view.evidence
+    return {
+        evidence.shown(name) + QUOTED: name
+        for name, quoted in evidence.style.quoted.items()
+        if view.metric in quoted.scores
+    }
+
+
+def _wanted_pipelines(view: View) -> list[str]:
+    """The pipelines that `columns` asks for. If it names methods and preprocessings, they must have both."""
+    wanted = view.evidence.style.columns
+    if not wanted:
+        return view.order
+    pipelines = view.evidence.pipelines.loc[view.order]
+    is_named = pipelines.isin(wanted)
+    named_factors = is_named.columns[is_named.any()]
+    if named_factors.empty:
+        return []
+    return list(pipelines.index[is_named[named_factors].all(axis=1)])
 
 
 def _columns(view: View) -> list[str]:
-    """By rank, unless `order` or `columns` lists names: of methods, preprocessings or quoted results."""
-    evidence, style = view.evidence, view.evidence.style
-    parts = {label: set(evidence.pipelines.loc[label]) for label in view.order}
-    parts |= {
-        evidence.shown(name) + QUOTED: {name}
-        for name, quoted in style.quoted.items()
-        if view.metric in quoted.scores
-    }
-    wanted = [set(style.columns) & set(evidence.pipelines[kind]) for kind in ("preprocessing", "method")]
-    chosen = [
-        label
-        for label, names in parts.items()
-        if not style.columns
-        or (
-            names <= set(style.columns)
-            if label not in view.order
-            else any(wanted) and all(names & of_kind for of_kind in wanted if of_kind)
-        )
-    ]
+    """The labels of the columns: by rank, unless `order` or `columns` lists names.
+
+    Those are names of methods, preprocessings or quoted results.
+    """
+    style = view.evidence.style
+    names_of = {label: set(view.evidence.pipelines.loc[label]) for label in _wanted_pipelines(view)}
+    for label, name in _quoted_names(view).items():
+        if not style.columns or name in style.columns:
+            names_of[label] = {name}
     listed = style.order or style.columns
-    return sorted(
-        chosen,
-        key=lambda label: sorted([*(listed.index(n) for n in parts[label] if n in listed), len(listed)]),
-    )
+
+    def places_in_list(label: str) -> list[int]:
+        places = sorted(listed.index(name) for name in names_of[label] if name in listed)
+        return [*places, len(listed)]  # a name that is not listed comes after all that are
+
+    return sorted(names_of, key=places_in_list)
 
 
-def _marks(view: View, tested: pd.DataFrame, key: str) -> dict[tuple[str, str], str]:
-    """By the value of `key` and the pipeline: how it stands against its control."""
-    controls = (
-        dict.fromkeys(control for control, _ in view.declared or []) if view.evidence.style.marks else {}
-    )
-    found: dict[tuple[str, str], str] = {}
-    for control in controls:
-        for place, other, verdict in from_side_of(tested, control)[[key, "b", "verdict"]].to_numpy().tolist():
-            found[place, other] = found.get((place, other), "") + {1: WORSE, 0: "", -1: BETTER}[verdict]
-    return found
+def _marks(view: View, tested: pd.DataFrame) -> dict[tuple[str, str], str]:
+    """How each pipeline stands against its controls, by the test's dataset and the pipeline."""
+    marks: dict[tuple[str, str], str] = defaultdict(str)
+    if view.evidence.style.marks:
+        for control in view.controls:
+            for pair in each_pair(from_side_of(tested, control)):
+                marks[pair.dataset, pair.b] += _MARKS[pair.verdict]
+    return marks
+
+
+def _dataset_rows(view: View, means: pd.DataFrame, deviations: pd.DataFrame) -> list[list[str]]:
+    digits = view.evidence.style.digits
+    marks = _marks(view, view.within) if view.controls else {}
+    rows = []
+    for dataset, own_means, own_deviations in zip(
+        means.index, means.to_numpy(), deviations.to_numpy(), strict=True
+    ):
+        row = [view.evidence.shown(dataset)]
+        for label, mean, deviation in zip(means.columns, own_means, own_deviations, strict=True):
+            entry = number(mean, digits=digits)
+            if not math.isnan(deviation):
+                entry += f" ± {deviation:.{digits}f}"
+            row.append(entry + marks.get((dataset, label), ""))
+        rows.append(row)
+    return rows
 
 
 def _summary_rows(view: View, means: pd.DataFrame) -> list[list[str]]:
+    if view.single_dataset:
+        return []
     style = view.evidence.style
-    marks = {label: mark for (_, label), mark in _marks(view, view.pairs, "test").items()}
+    marks = {label: mark for (_, label), mark in _marks(view, view.pairs).items()}
     overall = means.div(view.scale, axis=0).loc[view.block.index].mean(skipna=False)
-    rows = {
-        "mean": [
-            "mean" + ", relative" * bool(view.yardstick),
-            *(number(overall[c], digits=style.digits) + marks.get(c, "") for c in means),
-        ],
-        "rank": ["mean rank", *(f"{view.ranks[c]:.2f}" if c in view.ranks else ABSENT for c in means)],
-    }
-    return [] if view.single_dataset else [rows[name] for name in style.summary]
+    mean_row = ["mean, relative" if view.yardstick else "mean"]
+    rank_row = ["mean rank"]
+    for label in means.columns:
+        mean_row.append(number(overall[label], digits=style.digits) + marks.get(label, ""))
+        rank_row.append(f"{view.ranks[label]:.2f}" if label in view.ranks else ABSENT)
+    rows = {"mean": mean_row, "rank": rank_row}
+    return [rows[name] for name in style.summary]
 
 
-def _caption(view: View, columns: list[str], with_spread: bool, has_summary: bool) -> str:
+def _caption(view: View, columns: list[str], with_spread: bool) -> str:
     style = view.evidence.style
-    how = (
-        "pooled over the folds"
-        if view.evidence.compare.pooled
-        else "mean ± standard deviation over folds"
-        if with_spread
-        else "mean"
-    )
-    told = (
-        f"{capitalised(view.plain_title)} per dataset: {how}. Bold is the best of our results in the table."
-    )
-    if has_summary and "rank" in style.summary:
-        told += f" Ranks are among all {len(view.ranks)} pipelines; 1 is best."
-    if has_summary and len(view.block) < len(view.means):
-        told += f" The summary is over the {len(view.block)} datasets that all have."
-    if view.declared and style.marks:
-        controls = joined(dict.fromkeys(control for control, _ in view.declared))
-        told += (
-            f" {BETTER} is significantly better and {WORSE} worse than the control ({controls}): within a "
-            "dataset by the corrected resampled t-test"
+    summary = [] if view.single_dataset else style.summary
+    if view.evidence.compare.pooled:
+        what = "pooled over the folds"
+    elif with_spread:
+        what = "mean ± standard deviation over folds"
+    else:
+        what = "mean"
+    sentences = [
+        f"{capitalised(view.plain_title)} per dataset: {what}.",
+        "Bold is the best of our results in the table.",
+    ]
+    if "rank" in summary:
+        sentences.append(f"Ranks are among all {len(view.ranks)} pipelines; 1 is best.")
+    if summary and len(view.block) < len(view.means):
+        sentences.append(f"The summary is over the {len(view.block)} datasets that all have.")
+    if view.controls and style.marks:
+        in_the_mean = ", and in the mean by the test across datasets" if "mean" in summary else ""
+        sentences.append(
+            f"{BETTER} is significantly better and {WORSE} worse than the control ({joined(view.controls)}): "
+            f"within a dataset by the corrected resampled t-test{in_the_mean}."
         )
-        told += (
-            ", and in the mean by the test across datasets."
-            if has_summary and "mean" in style.summary
-            else "."
-        )
-    for name, quoted in style.quoted.items():
-        if (label := view.evidence.shown(name) + QUOTED) in columns:
-            told += (
-                f" {label} is quoted from {quoted.source.rstrip('.')}: it was not run here, and is in no "
-                "rank or test."
+    for label, name in _quoted_names(view).items():
+        if label in columns:
+            source = style.quoted[name].source.rstrip(".")
+            sentences.append(
+                f"{label} is quoted from {source}: it was not run here, and is in no rank or test."
             )
-    return told
+    return " ".join(sentences)
+
+
+def _with_quoted(view: View) -> pd.DataFrame:
+    """The means of every pipeline and every quoted result, as datasets x labels."""
+    means = view.measured[view.order].copy()
+    for label, name in _quoted_names(view).items():
+        means[label] = pd.Series(view.evidence.style.quoted[name].scores[view.metric], dtype=float)
+    return means
+
+
+def _deviations(view: View) -> pd.DataFrame:
+    """The standard deviations over folds, as datasets x pipelines. A pooled score has none."""
+    if view.evidence.compare.pooled:
+        return pd.DataFrame(np.nan, view.measured.index, view.order)
+    return view.folds.groupby(level="dataset").std().reindex(view.measured.index)[view.order]
 
 
 def datasets_table(view: View) -> Table:
-    evidence, style, columns = view.evidence, view.evidence.style, _columns(view)
-    quoted = {
-        evidence.shown(name) + QUOTED: pd.Series(q.scores[view.metric], dtype=float)
-        for name, q in style.quoted.items()
-        if view.metric in q.scores
-    }
-    everything = view.measured[view.order].join(pd.DataFrame(quoted)) if quoted else view.measured[view.order]
-    deviations = view.folds.groupby(level="dataset").std().reindex(view.measured.index)[view.order]
-    deviations = deviations * np.nan if evidence.compare.pooled else deviations
-    means, spread = everything[columns], deviations.reindex(columns=columns) * (1 if style.sd else np.nan)
-    marks = _marks(view, view.within, "dataset") if view.declared else {}
+    """Each pipeline's mean on each dataset. The CSV file has all of them, whatever the style."""
+    style = view.evidence.style
+    all_means = _with_quoted(view)
+    all_deviations = _deviations(view)
+    data = all_means.join(all_deviations.add_suffix(" sd"))
 
-    def cell(dataset: str, label: str, mean: float, sd: float) -> str:
-        told = number(mean, digits=style.digits) + ("" if np.isnan(sd) else f" ± {sd:.{style.digits}f}")
-        return told + marks.get((dataset, label), "")
-
-    rows = [
-        [evidence.shown(dataset), *(cell(dataset, *entry) for entry in zip(columns, own, sds, strict=True))]
-        for dataset, own, sds in zip(means.index, means.to_numpy(), spread.to_numpy(), strict=True)
-    ]
-    signed = (view.design.sign * view.means.reindex(columns=columns)).round(10).to_numpy()
-    best = np.argwhere(signed == np.fmax.reduce(signed, axis=1, keepdims=True, initial=-np.inf))
+    columns = _columns(view)
+    means = all_means[columns]
+    if style.sd:
+        deviations = all_deviations.reindex(columns=columns)
+    else:
+        deviations = pd.DataFrame(np.nan, means.index, columns)
     summary = _summary_rows(view, means)
-    data = (
-        everything.join(deviations.add_suffix(" sd"))
-        .rename_axis(index="dataset")
-        .reset_index(allow_duplicates=True)
-    )
-    caption = _caption(view, columns, bool(spread.notna().any().any()), bool(summary))
-    bold = {(i, j + 1) for i, j in best.tolist()}
     table = Table(
-        view.file_name("datasets"),
-        caption,
-        ["dataset", *columns],
-        rows + summary,
-        bold,
-        data,
+        name=view.file_name("datasets"),
+        caption=_caption(view, columns, with_spread=deviations.notna().any(axis=None)),
+        header=["dataset", *columns],
+        rows=_dataset_rows(view, means, deviations) + summary,
+        bold=best_of_each_row(view.design.sign * view.means.reindex(columns=columns)),
+        data=data.rename_axis(index="dataset").reset_index(allow_duplicates=True),
         footer=len(summary),
         for_paper=True,
     )

@@ -1,217 +1,249 @@
 """Our results beside published ones, and whether the published conclusions hold."""
 
+import math
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
-import numpy as np
 import pandas as pd
 
-from foldwise.config.published import Published, PublishedRank, PublishedRanks, PublishedRow, PublishedTable
+from foldwise.config.published import (
+    Claim,
+    Published,
+    PublishedRank,
+    PublishedRanks,
+    PublishedRow,
+    PublishedTable,
+)
 from foldwise.config.schema import Selector
-from foldwise.reports.content.analysis import Evidence, MetricAnalysis, View
-from foldwise.reports.content.findings import contrast_sentences, test_in_words
-from foldwise.reports.content.tables import beaten_by
-from foldwise.reports.formats.blocks import Block, Section, Table, Text
-from foldwise.reports.formats.text import ABSENT, joined, number
+from foldwise.reports.content.analysis import MetricAnalysis, pipeline_views
+from foldwise.reports.content.evidence import Evidence
+from foldwise.reports.content.findings import contrast_findings
+from foldwise.reports.content.significance import test_in_words
+from foldwise.reports.content.view import View
+from foldwise.reports.formats.blocks import Block, Content, Table, Text
+from foldwise.reports.formats.text import ABSENT, number
 from foldwise.stages.means import FITTED_PREFIX
-from foldwise.words import counted
+from foldwise.words import counted, joined
+
+_RANK_COLUMNS = ["metric", "method", "published rank", "our rank", "published: beats", "ours: beats"]
+_CLAIM_OUTCOMES = {  # by the contrast's verdict
+    1: "holds here",
+    0: "is not confirmed here: the difference is not significant",
+    -1: "is reversed here",
+}
+
+
+@dataclass(frozen=True)
+class _Ranked:
+    """A method on one metric: as published, and as we rank it among the same methods by the same test."""
+
+    view: View
+    published: PublishedRank
+    our_rank: float
+    our_beats: list[str]
+
+
+@dataclass(frozen=True)
+class _Estimate:
+    mean: float = math.nan
+    sd: float = math.nan
 
 
 def _label(evidence: Evidence, entry: PublishedRank | PublishedRow) -> str | None:
-    """The one pipeline that a published entry stands beside."""
-    found = evidence.matching(
-        Selector(method=[entry.method], preprocessing=list(filter(None, [entry.preprocessing])))
+    """The one pipeline that a published entry stands beside. None if there is none, or more than one."""
+    preprocessings = [entry.preprocessing] if entry.preprocessing else []
+    labels = evidence.matching(Selector(method=[entry.method], preprocessing=preprocessings))
+    return labels[0] if len(labels) == 1 else None
+
+
+def _ranked_again(view: View, entries: list[PublishedRank], published: PublishedRanks) -> list[_Ranked]:
+    """One metric's entries, each of which must stand beside a pipeline, with our results for them."""
+    labels = [str(_label(view.evidence, entry)) for entry in entries]
+    design = replace(view.design, test=published.test, correction=published.correction, alpha=published.alpha)
+    own = replace(view, measured=view.measured[labels], design=design, declared=None)
+    methods = {label: entry.method for label, entry in zip(labels, entries, strict=True)}
+    ranked = []
+    for label, entry in zip(labels, entries, strict=True):
+        beaten = [method for rival, method in methods.items() if own.verdicts.get((label, rival)) == 1]
+        ranked.append(_Ranked(own, entry, own.ranks.get(label, math.nan), beaten))
+    return ranked
+
+
+def _ranks_finding(published: PublishedRanks, ranked: list[_Ranked]) -> Text:
+    """How many of the published wins hold, with those that do not and those that are new."""
+    n_claimed = 0
+    n_confirmed = 0
+    differences = []
+    for each in ranked:
+        method = each.published.method
+        claimed = each.published.beats
+        n_claimed += len(claimed)
+        n_confirmed += len(set(claimed) & set(each.our_beats))
+        metric = each.view.title
+        if lost := [name for name in claimed if name not in each.our_beats]:
+            differences.append(f"Does not hold here: {method} beats {joined(lost)} on {metric}.")
+        if gained := [name for name in each.our_beats if name not in claimed]:
+            differences.append(f"Found here but not published: {method} beats {joined(gained)} on {metric}.")
+    heading = (
+        f"By the publication's own test, {n_confirmed} of the {counted(n_claimed, 'win')} in its "
+        f"{published.title} hold here."
     )
-    return found[0] if len(found) == 1 else None
+    return Text(heading, sorted(differences), lead=True)
 
 
-def _rank_rows(
-    view: View, entries: list[PublishedRank], published: PublishedRanks
-) -> tuple[list[list[str]], list[str], int]:
-    """Table rows, the published wins that we do not find or that are new, and how many we do find."""
-    labels = {entry.method: str(_label(view.evidence, entry)) for entry in entries}
-    beaten = beaten_by(view)
-    name_of = {label: name for name, label in labels.items()}
-    rows, differences, confirmed = [], [], 0
-    for entry in entries:
-        ours = [name_of[label] for label in beaten[labels[entry.method]]]
-        rows.append(
-            [
-                view.title,
-                entry.method,
-                number(len(entries) + 1 - entry.rank if published.best == "highest" else entry.rank),
-                number(view.ranks.get(labels[entry.method], np.nan)),
-                ", ".join(entry.beats),
-                ", ".join(ours),
-                number(entry.rank),
-            ]
-        )
-        confirmed += len(set(entry.beats) & set(ours))
-        if lost := [name for name in entry.beats if name not in ours]:
-            differences.append(f"Does not hold here: {entry.method} beats {joined(lost)} on {view.title}.")
-        if gained := [name for name in ours if name not in entry.beats]:
-            differences.append(
-                f"Found here but not published: {entry.method} beats {joined(gained)} on {view.title}."
-            )
-    return rows, differences, confirmed
+def _ranks_table(published: PublishedRanks, ranked: list[_Ranked]) -> Table:
+    """Both ranks side by side. In the table 1 is best; the CSV file has the publication's own scale."""
+    rows = []
+    data_rows = []
+    for each in ranked:
+        printed = each.published.rank
+        theirs_on_our_scale = printed
+        ours_on_their_scale = each.our_rank
+        if published.best == "highest":
+            n_methods = len(each.view.measured.columns)
+            theirs_on_our_scale = n_methods + 1 - printed
+            ours_on_their_scale = n_methods + 1 - round(float(each.our_rank), 3)  # as the table rounds it
+        names = [each.view.title, each.published.method]
+        beats = [", ".join(each.published.beats), ", ".join(each.our_beats)]
+        rows.append([*names, number(theirs_on_our_scale), number(each.our_rank), *beats, number(printed)])
+        data_rows.append([*names, number(printed), number(ours_on_their_scale), *beats])
+    caption = (
+        f"{published.title}: mean ranks (1 is best; the last column is as printed, where the "
+        f"{published.best} is best), and who beats whom by the publication's test: "
+        f"{test_in_words(ranked[0].view)}, at {published.alpha:g}."
+    )
+    data = pd.DataFrame(data_rows, columns=_RANK_COLUMNS)
+    return Table("published_ranks", caption, [*_RANK_COLUMNS, "as printed"], rows, data=data)
 
 
-def _ranks(published: PublishedRanks, analyses: dict[str, MetricAnalysis]) -> tuple[list[Text], list[Block]]:
-    rows, differences, confirmed, claimed = [], [], 0, 0
+def _ranks_content(published: PublishedRanks, analyses: dict[str, MetricAnalysis]) -> Content:
+    ranked = []
     for metric, entries in published.metrics.items():
         if metric not in analyses:
             continue
         view = analyses[metric].pipelines
-        labels = [_label(view.evidence, entry) for entry in entries]
-        if None in labels:
-            return [], [
-                Text(
-                    f"{published.title} is not shown: this study does not have each of its "
-                    "methods exactly once."
-                )
-            ]
-        design = replace(
-            view.design, test=published.test, correction=published.correction, alpha=published.alpha
-        )
-        view = replace(view, measured=view.measured[labels], design=design, declared=None)
-        own_rows, own_differences, own_confirmed = _rank_rows(view, entries, published)
-        rows += own_rows
-        differences += own_differences
-        confirmed += own_confirmed
-        claimed += sum(len(entry.beats) for entry in entries)
-    if not rows:
-        return [], []
-    caption = (
-        f"{published.title}: mean ranks (1 is best; the last column is as printed, where the "
-        f"{published.best} is best), and who beats whom by the publication's test: {test_in_words(view)}, at "
-        f"{published.alpha:g}."
-    )
-    header = [
-        "metric",
-        "method",
-        "published rank",
-        "our rank",
-        "published: beats",
-        "ours: beats",
-        "as printed",
-    ]
-    verdict = Text(
-        f"By the publication's own test, {confirmed} of the {counted(claimed, 'win')} in its "
-        f"{published.title} hold here.",
-        sorted(differences),
-        lead=True,
-    )
-    # The CSV file has both ranks on the publication's own scale.
-    data = (
-        pd.DataFrame(rows, columns=header)
-        .drop(columns="published rank")
-        .rename(columns={"as printed": "published rank"})[header[:-1]]
-    )
-    if published.best == "highest":
-        ours = (
-            data.groupby("metric")["method"].transform("size")
-            + 1
-            - pd.to_numeric(data["our rank"], errors="coerce")
-        )
-        data["our rank"] = ours.map(number)
-    return [verdict], [Table("published_ranks", caption, header, rows, data=data)]
+        if any(_label(view.evidence, entry) is None for entry in entries):
+            why = "this study does not have each of its methods exactly once"
+            return Content([Text(f"{published.title} is not shown: {why}.")])
+        ranked += _ranked_again(view, entries, published)
+    if not ranked:
+        return Content()
+    return Content([_ranks_table(published, ranked)], findings=[_ranks_finding(published, ranked)])
+
+
+def _claim_finding(claim: Claim, analyses: dict[str, MetricAnalysis]) -> Text:
+    contrasts = analyses[claim.metric].contrasts if claim.metric in analyses else None
+    finding = contrast_findings(contrasts).get(claim.contrast) if contrasts else None
+    outcome = _CLAIM_OUTCOMES[finding.verdict] if finding else "is not tested here"
+    quotation = f'"{claim.text}" See the contrast "{claim.contrast}".'
+    return Text(f"A published claim {outcome}.", [quotation], lead=True)
+
+
+def _our_score(view: View, label: str, dataset: str | None) -> _Estimate:
+    """A pipeline's score on a dataset, or over all of them."""
+    if not dataset:
+        return _Estimate(view.measured[label].mean(skipna=False))
+    deviations = view.folds[label].groupby(level="dataset").std()
+    return _Estimate(view.measured.at[dataset, label], deviations.get(dataset, math.nan))
+
+
+def _our_fitted_value(
+    evidence: Evidence, fitted: pd.DataFrame, name: str, label: str, dataset: str | None
+) -> _Estimate:
+    """A number that a pipeline's fits reported on a dataset, or on all of them."""
+    means = evidence.means_of(FITTED_PREFIX + name)[label]
+    rows = fitted[(fitted["pipeline"] == label) & (fitted["name"] == name)]
+    if dataset:
+        rows = rows[rows["dataset"] == dataset]
+    mean = means[dataset] if dataset else means.mean()
+    return _Estimate(mean, pd.to_numeric(rows["value"]).std())
 
 
 def _ours(
-    row: PublishedRow,
-    name: str,
-    evidence: Evidence,
-    analyses: dict[str, MetricAnalysis],
-    fitted: pd.DataFrame,
-) -> tuple[float, float]:
-    """Our mean and standard deviation of a metric or a fitted value."""
+    row: PublishedRow, name: str, analyses: dict[str, MetricAnalysis], fitted: pd.DataFrame
+) -> _Estimate:
+    """What we have for a published row's metric or fitted value."""
+    evidence = pipeline_views(analyses)[0].evidence
     label = _label(evidence, row)
     if label is None or (row.dataset and row.dataset not in evidence.families):
-        return np.nan, np.nan
-    if name not in analyses:
-        values = fitted[(fitted["pipeline"] == label) & (fitted["name"] == name)]
-        means = evidence.means_of(FITTED_PREFIX + name)[label]
-        if not row.dataset:
-            return means.mean(), pd.to_numeric(values["value"]).std()
-        on_dataset = values.loc[values["dataset"] == row.dataset, "value"]
-        return means[row.dataset], pd.to_numeric(on_dataset).std()
-    view = analyses[name].pipelines
-    if row.dataset:
-        return view.measured.at[row.dataset, label], view.folds[label].groupby(level="dataset").std().get(
-            row.dataset, np.nan
-        )
-    return view.measured[label].mean(skipna=False), np.nan
+        return _Estimate()
+    if name in analyses:
+        return _our_score(analyses[name].pipelines, label, row.dataset)
+    return _our_fitted_value(evidence, fitted, name, label, row.dataset)
 
 
-def _with_spread(value: float, spread: float | None, whole: bool) -> str:
-    shown = ABSENT if np.isnan(value) else f"{round(value, 1):g}" if whole else number(value)
-    return shown if spread is None or np.isnan(spread) else f"{shown} ± {number(spread)}"
+def _entry(estimate: _Estimate, is_count: bool) -> str:
+    if math.isnan(estimate.mean):
+        text = ABSENT
+    elif is_count:
+        text = f"{round(estimate.mean, 1):g}"
+    else:
+        text = number(estimate.mean)
+    return text if math.isnan(estimate.sd) else f"{text} ± {number(estimate.sd)}"
 
 
-def _table(
-    position: int,
-    table: PublishedTable,
-    evidence: Evidence,
-    analyses: dict[str, MetricAnalysis],
-    fitted: pd.DataFrame,
-) -> Iterator[Block]:
-    keys = [
-        key for key in ("dataset", "preprocessing", "method") if any(getattr(row, key) for row in table.rows)
-    ]
-    names = list(dict.fromkeys(name for row in table.rows for name in row.values))
-    rows, gaps = [], []
-    for row in table.rows:
-        cells = [getattr(row, key) or "" for key in keys]
-        for name in names:
-            theirs = row.values.get(name, np.nan)
-            ours, spread = _ours(row, name, evidence, analyses, fitted)
-            whole = isinstance(theirs, int)
-            cells += [
-                _with_spread(theirs, row.sd.get(name), whole),
-                _with_spread(ours, spread if name in row.sd else None, whole),
-            ]
-            if name in analyses and not np.isnan(ours - theirs):
-                gaps.append((name, abs(ours - theirs), " / ".join(filter(None, cells[: len(keys)]))))
-        rows.append(cells)
-    titles = [evidence.title_of(name) if name in analyses else name for name in names]
-    header = [*keys, *(f"{who} {title}" for title in titles for who in ("published", "our"))]
-    yield Table(f"published_{position}", f"{table.title}. {table.note}".strip(), header, rows)
-    for name, found in pd.DataFrame(gaps, columns=["name", "gap", "where"]).groupby("name", sort=False):
-        worst = found.loc[found["gap"].idxmax()]
+def _row_names(row: PublishedRow) -> dict[str, str]:
+    return {"dataset": row.dataset or "", "preprocessing": row.preprocessing or "", "method": row.method}
+
+
+def _gap_sentences(evidence: Evidence, gaps: pd.DataFrame) -> Iterator[Text]:
+    """For each metric, how far we are from the published values. `gaps` has a metric, gap and where."""
+    for metric, own in gaps.groupby("metric", sort=False):
+        worst = own.loc[own["gap"].idxmax()]
         yield Text(
-            f"Over {counted(len(found), 'row')}, our {evidence.title_of(name)} differs from the published "
-            f"one by {found['gap'].mean():.4f} on average, and at most by {worst['gap']:.4f} "
+            f"Over {counted(len(own), 'row')}, our {evidence.title_of(metric)} differs from the published "
+            f"one by {own['gap'].mean():.4f} on average, and at most by {worst['gap']:.4f} "
             f"({worst['where']})."
         )
 
 
+def _table_blocks(
+    position: int, table: PublishedTable, analyses: dict[str, MetricAnalysis], fitted: pd.DataFrame
+) -> Iterator[Block]:
+    """A published table with our value beside each of its own."""
+    evidence = pipeline_views(analyses)[0].evidence
+    row_names = pd.DataFrame(list(map(_row_names, table.rows)))
+    keys = [key for key in row_names.columns if (row_names[key] != "").any()]
+    quantities = list(dict.fromkeys(name for row in table.rows for name in row.values))
+    header = list(keys)
+    for name in quantities:
+        title = evidence.title_of(name) if name in analyses else name
+        header += [f"published {title}", f"our {title}"]
+
+    rows = []
+    gaps = []
+    for row in table.rows:
+        names = _row_names(row)
+        entries = [names[key] for key in keys]
+        where = " / ".join(name for name in names.values() if name)
+        for name in quantities:
+            theirs = _Estimate(row.values.get(name, math.nan), row.sd.get(name, math.nan))
+            ours = _ours(row, name, analyses, fitted)
+            if name not in row.sd:
+                ours = _Estimate(ours.mean)
+            is_count = isinstance(theirs.mean, int)
+            entries += [_entry(theirs, is_count), _entry(ours, is_count)]
+            gap = abs(ours.mean - theirs.mean)
+            if name in analyses and not math.isnan(gap):
+                gaps.append({"metric": name, "gap": gap, "where": where})
+        rows.append(entries)
+    yield Table(f"published_{position}", f"{table.title}. {table.note}".strip(), header, rows)
+    if gaps:
+        yield from _gap_sentences(evidence, pd.DataFrame(gaps))
+
+
 def beside_published(
     published: Published, analyses: dict[str, MetricAnalysis], fitted: pd.DataFrame
-) -> tuple[list[Text], Section]:
-    """Verdicts for the findings, and the section with the tables."""
-    evidence = next(iter(analyses.values())).pipelines.evidence
-    verdicts, blocks = _ranks(published.ranks, analyses) if published.ranks else ([], [])
-    for claim in published.claims:
-        contrasts = analyses[claim.metric].contrasts if claim.metric in analyses else None
-        verdict, *_ = (contrast_sentences(contrasts) if contrasts else {}).get(claim.contrast, (None,))
-        outcome = {
-            1: "holds here",
-            0: "is not confirmed here: the difference is not significant",
-            -1: "is reversed here",
-            None: "is not tested here",
-        }[verdict]
-        verdicts.append(
-            Text(
-                f"A published claim {outcome}.",
-                [f'"{claim.text}" See the contrast "{claim.contrast}".'],
-                lead=True,
-            )
-        )
-    labelled = evidence.labelled(fitted)
-    for position, table in enumerate(published.tables, start=1):
-        blocks += _table(position, table, evidence, analyses, labelled)
+) -> Content:
+    """All that a report says about published results. `fitted` has what the main comparison's fits chose."""
     source = Text(
         f"Published figures are from: {published.source}. They are shown as published; "
         "ours are computed from this study's cells."
     )
-    return verdicts, Section("Beside the published results", [source, *blocks])
+    ranks = _ranks_content(published.ranks, analyses) if published.ranks else Content()
+    blocks = [source, *ranks.blocks]
+    labelled = pipeline_views(analyses)[0].evidence.labelled(fitted)
+    for position, table in enumerate(published.tables, start=1):
+        blocks += _table_blocks(position, table, analyses, labelled)
+    claims = [_claim_finding(claim, analyses) for claim in published.claims]
+    return Content(blocks, findings=[*ranks.findings, *claims])

@@ -1,5 +1,6 @@
 """Where does it win? Rankings on subsets of the datasets, and two pipelines side by side."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -7,113 +8,133 @@ from functools import partial
 import pandas as pd
 
 from foldwise.config.schema import Bounds, Subset
-from foldwise.reports.content.analysis import Evidence, View
+from foldwise.reports.content.evidence import Evidence
 from foldwise.reports.content.findings import verdict
+from foldwise.reports.content.view import View
 from foldwise.reports.figures.comparison import difference_plots
 from foldwise.reports.formats.blocks import Block, Figure, Picker, Table, Text
-from foldwise.reports.formats.text import ABSENT, capitalised, joined
-from foldwise.words import counted
+from foldwise.reports.formats.text import ABSENT, capitalised
+from foldwise.words import counted, joined
 
 LEAST_POINTS = 3
 _PROPERTIES = {"imbalance_ratio": "imbalance ratio", "missing_values": "missing values"}
 
 
-def members(subset: Subset, evidence: Evidence) -> list[str]:
-    """A dataset that lacks a property, as one without classes does, meets no condition on it."""
+def _is_within(properties: pd.DataFrame, name: str, bounds: Bounds) -> pd.Series:
+    """For each dataset, whether it has the property and is within the bounds."""
+    if name not in properties:
+        return pd.Series(False, properties.index)
+    low = -math.inf if bounds.min is None else bounds.min
+    high = math.inf if bounds.max is None else bounds.max
+    return properties[name].between(low, high)
+
+
+def _datasets_in(subset: Subset, evidence: Evidence) -> list[str]:
+    """The datasets that meet every condition. One without classes meets no condition on classes."""
     families = evidence.families
-    kept = (families.index.isin(subset.datasets) | (not subset.datasets)) & (
-        families.isin(subset.family) | (not subset.family)
-    )
-    for name, bounds in subset:
-        if isinstance(bounds, Bounds) and evidence.properties is not None:
-            values = evidence.properties.reindex(columns=[_PROPERTIES.get(name, name)]).iloc[:, 0]
-            kept &= values.between(
-                -float("inf") if bounds.min is None else bounds.min,
-                float("inf") if bounds.max is None else bounds.max,
-            )
-    return list(families.index[kept])
+    is_kept = pd.Series(True, families.index)
+    if subset.datasets:
+        is_kept &= families.index.isin(subset.datasets)
+    if subset.family:
+        is_kept &= families.isin(subset.family)
+    for key, condition in subset:
+        if isinstance(condition, Bounds) and evidence.properties is not None:
+            is_kept &= _is_within(evidence.properties, _PROPERTIES.get(key, key), condition)
+    return list(families.index[is_kept])
 
 
 def _on(view: View, datasets: list[str]) -> View:
-    parts = {"measured": view.measured.loc[datasets], "scale": view.scale[datasets]}
-    return replace(view, evidence=view.evidence.only(datasets), **parts)
+    return replace(
+        view,
+        evidence=view.evidence.only(datasets),
+        measured=view.measured.loc[datasets],
+        scale=view.scale[datasets],
+    )
+
+
+def _subset_data(name: str, view: View) -> pd.DataFrame:
+    table = pd.DataFrame(
+        {"subset": name, "datasets": len(view.block), "mean_rank": view.ranks, "mean": view.block.mean()}
+    )
+    return table.rename_axis("pipeline").reset_index()
 
 
 def _subsets_table(view: View, subsets: dict[str, list[str]]) -> Table:
-    views = {"all": view} | {name: _on(view, datasets) for name, datasets in subsets.items()}
-    header = ["pipeline", *(f"{name} ({len(own.block)})" for name, own in views.items())]
-    rows = [
-        [name, *(f"{own.ranks[name]:.2f}" if name in own.ranks else ABSENT for own in views.values())]
-        for name in view.order
-    ]
-    bold = {(view.order.index(name), j) for j, own in enumerate(views.values(), start=1) for name in own.best}
-    data = pd.concat(
-        pd.DataFrame(
-            {"subset": name, "datasets": len(own.block), "mean_rank": own.ranks, "mean": own.block.mean()}
-        )
-        .rename_axis("pipeline")
-        .reset_index()
-        for name, own in views.items()
-    )
+    views = {"all": view} | {name: _on(view, datasets) for name, datasets in subsets.items() if datasets}
+    header = ["pipeline"]
+    rows = [[pipeline] for pipeline in view.order]
+    bold = set()
+    for column, (name, own) in enumerate(views.items(), start=1):
+        header.append(f"{name} ({len(own.block)})")
+        for row, pipeline in zip(rows, view.order, strict=True):
+            row.append(f"{own.ranks[pipeline]:.2f}" if pipeline in own.ranks else ABSENT)
+        bold |= {(view.order.index(pipeline), column) for pipeline in own.best}
+    data = pd.concat(_subset_data(name, own) for name, own in views.items())
     caption = f"{capitalised(view.title)}: mean rank (1 is best) on each subset, with its number of datasets."
     return Table(view.file_name("subsets"), caption, header, rows, bold, data, for_paper=True)
 
 
+def _subset_verdict(view: View, name: str, datasets: list[str]) -> str:
+    if not datasets:
+        return f"{name}: no dataset meets its conditions."
+    size = counted(len(datasets), "dataset")
+    return f"{name} ({size}: {joined(datasets, 3)}). {verdict(_on(view, datasets))}"
+
+
+def _subset_blocks(views: list[View], subsets: dict[str, Subset]) -> Iterator[Block]:
+    first = views[0]
+    by_name = {name: _datasets_in(subset, first.evidence) for name, subset in subsets.items()}
+    heading = "Each subset is ranked and tested by itself, with no correction for the number of subsets."
+    yield Text(heading, [_subset_verdict(first, name, datasets) for name, datasets in by_name.items()])
+    for view in views:
+        yield _subsets_table(view, by_name)
+
+
 def _difference(view: View, against: Sequence[str]) -> Iterator[Figure]:
-    first = view.ranks.index[0]
-    second = next((control for control, _ in view.declared or [] if control != first), view.ranks.index[1])
+    """The winner minus the control, or else the runner-up, against properties of the datasets."""
+    first, runner_up = view.ranks.index[:2]
+    other_controls = [control for control in view.controls if control != first]
+    second = other_controls[0] if other_controls else runner_up
     differences = (view.means[first] - view.means[second]).dropna()
     if view.evidence.properties is None or len(differences) < LEAST_POINTS:
         return
     properties = view.evidence.properties.loc[differences.index].filter(against)
-    if (properties := properties.loc[:, properties.nunique() > 1]).shape[1]:
-        side = "Above" if view.design.higher_is_better else "Below"
-        caption = (
-            f"{first} minus {second} in {view.title}, on each dataset, against its "
-            f"{joined(properties.columns)}. {side} the line, {first} is ahead."
-        )
-        yield Figure(
-            "difference",
-            caption,
-            partial(difference_plots, differences, properties, f"{first} minus {second}"),
-            for_paper=True,
-        )
+    varying = properties.loc[:, properties.nunique() > 1]
+    if varying.empty:
+        return
+    side = "Above" if view.design.higher_is_better else "Below"
+    caption = (
+        f"{first} minus {second} in {view.title}, on each dataset, against its "
+        f"{joined(varying.columns)}. {side} the line, {first} is ahead."
+    )
+    draw = partial(difference_plots, differences, varying, f"{first} minus {second}")
+    yield Figure("difference", caption, draw, for_paper=True)
+
+
+def _picker(views: list[View]) -> Picker:
+    first = views[0]
+    scores = {}
+    for view in views:
+        means = view.means[first.order].round(6)
+        without_nan = means.astype(object).where(means.notna(), None)  # JSON has none
+        scores[view.title] = without_nan.to_numpy().tolist()
+    signs = {view.title: view.design.sign for view in views}
+    datasets = list(map(first.evidence.shown, first.means.index))
+    return Picker(first.order, datasets, scores, signs)
 
 
 def where_it_wins(
     views: list[View], subsets: dict[str, Subset], against: Sequence[str] = ()
 ) -> Iterator[Block]:
-    """`views` are those of each metric. `against` are the properties that a difference is drawn against."""
+    """The section on where the winner wins.
+
+    `views` are those of each metric. `against` are the properties that a difference is drawn against.
+    """
     first = views[0]
     if len(first.ranks) < 2:
         return
-    found = {name: members(subset, first.evidence) for name, subset in subsets.items()}
-    if found:
-        told = [
-            f"{name} ({counted(len(datasets), 'dataset')}: {joined(datasets, 3)}). "
-            f"{verdict(_on(first, datasets))}"
-            if datasets
-            else f"{name}: no dataset meets its conditions."
-            for name, datasets in found.items()
-        ]
-        yield Text(
-            "Each subset is ranked and tested by itself, with no correction for the number of subsets.", told
-        )
-        yield from (
-            _subsets_table(view, {name: datasets for name, datasets in found.items() if datasets})
-            for view in views
-        )
-    if first.single_dataset:
-        return
-    yield from _difference(first, against)
-    scores = {
-        view.title: view.means[first.order]
-        .round(6)
-        .astype(object)
-        .where(view.means.notna(), None)
-        .to_numpy()
-        .tolist()
-        for view in views
-    }
-    signs = {view.title: view.design.sign for view in views}
-    yield Picker(first.order, list(map(first.evidence.shown, first.means.index)), scores, signs)
+    if subsets:
+        yield from _subset_blocks(views, subsets)
+    if not first.single_dataset:
+        yield from _difference(first, against)
+        yield _picker(views)

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from foldwise.drawing import PALETTE, inches, looks, panels, short
-from foldwise.reports.content.analysis import View
+from foldwise.reports.content.view import View
 from foldwise.reports.figures.guides import legend_beside, plain_log_ticks
 from foldwise.stats import bayes
 from foldwise.stats.comparison import leads

@@ -8,7 +8,7 @@ from matplotlib.colors import Colormap
 from matplotlib.figure import Figure
 
 from foldwise.drawing import inches, panels, short
-from foldwise.reports.content.analysis import View
+from foldwise.reports.content.view import View
 from foldwise.reports.formats.text import number
 from foldwise.stats.signed_rank import DECIMALS
 

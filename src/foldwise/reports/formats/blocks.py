@@ -154,6 +154,16 @@ def leaves(blocks: Iterable[Block]) -> Iterator[Block]:
 
 
 @dataclass(frozen=True)
+class Content:
+    """What one topic adds to a report."""
+
+    blocks: list[Block] = field(default_factory=list)  # for its own section
+    findings: list[Block] = field(default_factory=list)
+    caveats: list[str] = field(default_factory=list)  # for the first screen
+    data: dict[str, pd.DataFrame] = field(default_factory=dict)  # tables for programs, by file name
+
+
+@dataclass(frozen=True)
 class Report:
     """All that a report says, in no format yet.
 

@@ -3,7 +3,6 @@
 import math
 import re
 import unicodedata
-from collections.abc import Iterable
 from functools import cache
 
 ABSENT = "n/a"
@@ -37,7 +36,7 @@ def _pdflatex_can_set(character: str) -> bool:
         return True
     if ord(character) >= _END_OF_LATIN_EXTENDED_A:
         return False
-    _letter, *accents = unicodedata.normalize("NFD", character)
+    _letter, *accents = list(unicodedata.normalize("NFD", character))
     return bool(accents) and _PDFLATEX_ACCENTS.issuperset(accents)
 
 
@@ -98,22 +97,6 @@ def p_number(p: float) -> str:
 def p_is(p: float) -> str:
     """A p-value for a sentence: "p = 0.0312", "p < 0.0001"."""
     return f"p {p_number(p)}" if p < SMALLEST_P else f"p = {p_number(p)}"
-
-
-def joined(names: Iterable[str], most: int | None = 8) -> str:
-    """Names in a sentence: "a, b and c". Those beyond the first `most` are only counted."""
-    items = list(names)
-    if most is not None and len(items) > most:
-        return f"{', '.join(items[:most])} and {len(items) - most} more"
-    if len(items) < 2:
-        return "".join(items)
-    *others, last = items
-    return f"{', '.join(others)} and {last}"
-
-
-def all_joined(names: Iterable[str]) -> str:
-    """Names in a sentence, however many they are."""
-    return joined(names, most=None)
 
 
 def capitalised(text: str) -> str:

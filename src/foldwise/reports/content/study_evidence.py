@@ -1,0 +1,48 @@
+"""A study's results in the form that any table of scores is analysed in."""
+
+import pandas as pd
+
+from foldwise.plan.model import Level
+from foldwise.reports.content.evidence import Evidence
+from foldwise.stages.results import About, Results
+from foldwise.stats.means import seeds_averaged
+
+
+def _dataset_properties(about: About) -> pd.DataFrame:
+    """A row for each dataset, with its size and what else a subset may ask about."""
+    properties = pd.DataFrame({name: facts.audit.summary for name, facts in about.datasets.items()}).T
+    imbalance = {}
+    for name, facts in about.datasets.items():
+        target = facts.audit.target
+        if target and target.classes:
+            imbalance[name] = max(target.classes.values()) / min(target.classes.values())
+    if imbalance:
+        properties["imbalance ratio"] = pd.Series(imbalance)
+    return properties
+
+
+def evidence_of(results: Results, levels: list[Level] | None = None) -> Evidence:
+    """The evidence at `levels` that differ only in their seed; by default, those of the main comparison."""
+    about = results.about
+    study = about.plan.study
+    levels = levels or study.main_levels
+    positions = [study.levels.index(level) for level in levels]
+
+    def rows_of(name: str) -> pd.DataFrame:
+        table = results.tables[name]
+        return table[table["level"].isin(positions)]
+
+    yardsticks = pd.DataFrame({name: facts.yardsticks for name, facts in about.datasets.items()})
+    return Evidence(
+        title=study.name,
+        scores=seeds_averaged(rows_of("scores")),
+        means=results.means_at(levels),
+        metrics=study.metrics,
+        compare=study.compare,
+        ratios=rows_of("times").groupby("dataset")["test_train_ratio"].mean().to_dict(),
+        pooled=seeds_averaged(rows_of("pooled")) if study.compare.pooled else None,
+        yardsticks=yardsticks.to_dict("index"),
+        fit_times=rows_of("times"),
+        properties=_dataset_properties(about),
+        style=study.style,
+    )
