@@ -8,6 +8,7 @@ import pytest
 from projects import SHARED, needs, needs_shared
 from scipy import stats
 
+import foldwise
 from foldwise import catalogue
 from foldwise.api.results import Comparison
 from foldwise.data.spec import ReadOptions
@@ -302,3 +303,12 @@ def test_the_published_scores_give_the_published_table(tmp_path):
             for pair in zip(significant["method_a"], significant["method_b"], strict=True)
         }
         assert ours == {(row["method"], other) for row in published for other in row.get("beats", [])}
+
+
+def test_the_leaderboard_has_no_fit_time_from_only_some_of_the_folds():
+    folds = pd.concat([long(wide(3, "AB"), fold=fold) for fold in range(2)], ignore_index=True)
+    times = folds.assign(metric="fit_time", value=1.0 + folds["fold"])
+    scores = pd.concat([folds.assign(metric="accuracy"), times.drop(index=0)])
+    board = foldwise.compare(scores).leaderboard.query("metric == 'accuracy'").set_index("method")
+    assert np.isnan(board.at["A", "fit_time"])
+    assert board.at["B", "fit_time"] == 1.5

@@ -121,7 +121,6 @@ def analysed(title: str, table: ScoreTable, asked: Asked) -> dict[str, MetricAna
         metrics={name: _metric(name, directions.get(name), table.notes) for name in names},
         compare=_settings(scores, asked.settings),
         ratios=ratios,
-        fit_times=scores[scores["metric"] == "fit_time"].rename(columns={"value": "fit_time"}),
     )
     analyses = analyse(evidence)
     if all(len(view.ranks) < 2 for view in pipeline_views(analyses)):

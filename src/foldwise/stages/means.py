@@ -28,8 +28,8 @@ def _level_groups(study: Study) -> list[list[Level]]:
     return alone + [group for group in by_rows.values() if len(group) > 1]
 
 
-def _time_means(study: Study, times: pd.DataFrame) -> pd.DataFrame:
-    names = [name for name in TIMES if name not in study.metrics]
+def time_means(times: pd.DataFrame, names: list[str]) -> pd.DataFrame:
+    """The mean of each of these times for one fold, from rows of the table of times."""
     by_level = times.melt(_NAMES, names, var_name="metric").dropna(subset="value")
     return by_level.groupby([*_NAMES, "metric"], sort=False, as_index=False)["value"].mean()
 
@@ -49,7 +49,8 @@ def _means_over(study: Study, tables: dict[str, pd.DataFrame], levels: list[Leve
 
     scores = rows_of("pooled" if study.compare.pooled else "scores")
     parts = [mean_table(seeds_averaged(scores))]
-    for described in (_time_means(study, rows_of("times")), _fitted_means(rows_of("fitted"))):
+    unscored_times = [name for name in TIMES if name not in study.metrics]
+    for described in (time_means(rows_of("times"), unscored_times), _fitted_means(rows_of("fitted"))):
         if len(described):
             parts.append(described.assign(left_out="")[MEAN_COLUMNS])
     return pd.concat(parts).assign(levels=levels_label(study, levels))

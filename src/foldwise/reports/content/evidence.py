@@ -38,7 +38,7 @@ class Evidence:
     ratios: dict[str, float]  # test rows over training rows, by dataset
     pooled: pd.DataFrame | None = None
     yardsticks: dict[str, dict[str, float]] = field(default_factory=dict)  # by metric, then dataset
-    fit_times: pd.DataFrame | None = None
+    time_means: pd.DataFrame | None = None  # the times of one fold, if `means` has a metric in their place
     properties: pd.DataFrame | None = None  # a row for each dataset
     style: Style = Style()
 
@@ -115,18 +115,18 @@ class Evidence:
             pooled=None if self.pooled is None else _on_datasets(self.pooled, datasets),
         )
 
+    def _side_by_side(self, means: pd.DataFrame, metric: str) -> pd.DataFrame:
+        rows = self.labelled(means[means["metric"] == metric])
+        return rows.pivot(index="dataset", columns="pipeline", values="value")
+
     def means_of(self, metric: str) -> pd.DataFrame:
         """One metric's means as datasets x pipelines."""
-        rows = self.labelled(self.means[self.means["metric"] == metric])
-        table = rows.pivot(index="dataset", columns="pipeline", values="value")
+        table = self._side_by_side(self.means, metric)
         return table.reindex(index=self.families.index, columns=list(self.pipelines.index))
 
     def seconds_to_fit(self) -> pd.DataFrame:
-        if self.fit_times is None or self.fit_times.empty:
-            return pd.DataFrame()
-        return self.labelled(self.fit_times).pivot_table(
-            index="dataset", columns="pipeline", values="fit_time"
-        )
+        """The mean fit times as datasets x pipelines, of those that have any."""
+        return self._side_by_side(self.means if self.time_means is None else self.time_means, "fit_time")
 
     def design(self, metric: str) -> Design:
         declared = self.metrics[metric]

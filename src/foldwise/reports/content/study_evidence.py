@@ -4,6 +4,7 @@ import pandas as pd
 
 from foldwise.plan.model import Level
 from foldwise.reports.content.evidence import Evidence
+from foldwise.stages.means import time_means
 from foldwise.stages.results import About, Results
 from foldwise.stats.means import seeds_averaged
 
@@ -32,6 +33,10 @@ def evidence_of(results: Results, levels: list[Level] | None = None) -> Evidence
         table = results.tables[name]
         return table[table["level"].isin(positions)]
 
+    fold_times = None
+    if "fit_time" in study.metrics:
+        # As a metric it may be pooled, and is then the time of all folds together.
+        fold_times = time_means(rows_of("times"), ["fit_time"])
     yardsticks = pd.DataFrame({name: facts.yardsticks for name, facts in about.datasets.items()})
     return Evidence(
         title=study.name,
@@ -42,7 +47,7 @@ def evidence_of(results: Results, levels: list[Level] | None = None) -> Evidence
         ratios=rows_of("times").groupby("dataset")["test_train_ratio"].mean().to_dict(),
         pooled=seeds_averaged(rows_of("pooled")) if study.compare.pooled else None,
         yardsticks=yardsticks.to_dict("index"),
-        fit_times=rows_of("times"),
+        time_means=fold_times,
         properties=_dataset_properties(about),
         style=study.style,
     )
