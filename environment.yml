@@ -13,7 +13,7 @@ dependencies:
   - scipy>=1.16
   - seaborn>=0.13
   - pip
-  # conda-forge has no Snakemake and may lag on MLflow. pip adds them, and leaves the libraries above as they are.
+  # conda-forge has no Snakemake and may lag on MLflow. pip adds them, and leaves the libraries above alone.
   - pip:
       - snakemake
       - mlflow

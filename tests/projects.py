@@ -209,6 +209,31 @@ class Project:
         return [p for p in here if "foldwise.runtime.worker" in (p.info["cmdline"] or [])]
 
 
+def checkout_files():
+    return subprocess.check_output(
+        ["git", "ls-files", "-co", "--exclude-standard"], cwd=ROOT, text=True
+    ).splitlines()
+
+
+def copy_checkout(folder):
+    for name in checkout_files():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(ROOT / name, folder / name)
+    return folder
+
+
+def project_of_release(commit, folder):
+    """A project with that commit's own Snakefile and profile. It runs that code, by its `environment`."""
+    archive = subprocess.check_output(["git", "archive", commit], cwd=ROOT)
+    subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
+    project = Project(folder / "project")
+    for name in ("Snakefile", "profiles/default/config.yaml"):
+        shutil.copy(folder / "src/foldwise/template" / name, project / name)
+    project.environment = {"PYTHONPATH": str(folder / "src")}
+    assert str(folder) in project.python("import foldwise; print(foldwise.__file__)")
+    return project
+
+
 class Stages(Project):
     """The same folder, with its stages called in this process. It must be the working directory."""
 

@@ -6,6 +6,8 @@ import shlex
 import pytest
 from projects import blobs, counting, free_port
 
+from foldwise.commands.verify import REPEATS, differences, sample_cells
+
 PLAIN = """
 class Majority:
     def fit(self, X, y):
@@ -71,6 +73,39 @@ def test_verify_names_what_differs_and_why(project):
     assert "2 cached, 1 to run" in project.foldwise(
         *re.search(r"foldwise (run --forcerun \S+)", told)[1].split()
     )
+
+
+ALIKE_AT_FIRST = """
+import os
+
+class Lucky:
+    # Says "no" in its first fit, "yes" in the next `alike`, and then "no" again.
+
+    def __init__(self, alike=0):
+        self.alike = alike
+
+    def fit(self, X, y):
+        with open("count", "a") as count:
+            count.write(".")
+        self.said = "yes" if 1 < os.path.getsize("count") <= 1 + self.alike else "no"
+
+    def predict(self, X):
+        return [self.said] * len(X)
+"""
+
+
+@pytest.mark.parametrize(
+    ("alike", "cause"), [(REPEATS, "not deterministic"), (REPEATS + 1, "cannot observe has changed")]
+)
+def test_verify_refits_several_times_before_it_blames_the_machine(alike, cause, stages):
+    stages.write("lucky.py", ALIKE_AT_FIRST)
+    stages.only(lucky={"class": "lucky.Lucky", "params": {"alike": alike}})
+    stages.study |= {"datasets": ["one"], "cv": {"holdout": 0.5}}
+    stages.run()
+    config = stages.resolved()
+    (told,) = differences(config, sample_cells(config, 1))
+    assert cause in told
+    assert (stages / "count").stat().st_size == 2 + REPEATS  # the cell, its refit, and the repeats
 
 
 def predictions(project, *arguments):

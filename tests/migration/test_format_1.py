@@ -1,26 +1,21 @@
 """Both promises, on a folder that the release of cell format 1 made."""
 
 import io
-import os
 import re
-import subprocess
 
 import pandas as pd
 import pytest
-from mlflow import MlflowClient
 from mlflow.entities import ViewType
-from projects import ROOT, Project, blobs, counting
+from outputs import digests, mlflow_runs
+from projects import blobs, counting, project_of_release
 
 RELEASE = "edb93e9"
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("format 1")]
 
 
 def all_runs(project):
-    client = MlflowClient(f"sqlite:///{project / 'mlflow.db'}")
-    found = client.search_runs(
-        [e.experiment_id for e in client.search_experiments()], run_view_type=ViewType.ALL
-    )
-    return {run.info.run_id: (run.data.tags["foldwise.kind"], run.info.lifecycle_stage) for run in found}
+    runs = mlflow_runs(project, ViewType.ALL)
+    return {run.info.run_id: (run.data.tags["foldwise.kind"], run.info.lifecycle_stage) for run in runs}
 
 
 def predictions(project):
@@ -31,16 +26,7 @@ def predictions(project):
 
 @pytest.fixture(scope="module")
 def old(tmp_path_factory):
-    """With that release's own Snakefile and profile. `release` is the environment that runs its code."""
-    source = tmp_path_factory.mktemp("release")
-    subprocess.run(
-        ["tar", "-x", "-C", source],
-        input=subprocess.check_output(["git", "archive", RELEASE, "src"], cwd=ROOT),
-        check=True,
-    )
-    project = Project(source / "project")
-    for name in ("Snakefile", "profiles/default/config.yaml"):
-        (project / name).write_bytes((source / "src/foldwise/template" / name).read_bytes())
+    project = project_of_release(RELEASE, tmp_path_factory.mktemp("release"))
     project.write("two.csv", blobs(1).assign(u=list("cab") * 20).to_csv(index=False))
     project.write(
         "shifted.csv",
@@ -60,7 +46,6 @@ def old(tmp_path_factory):
         "allow_failures": True,
     }
     project.config["studies"]["misread"] = {"datasets": ["shifted"], "methods": ["a"], "cv": {"folds": 2}}
-    project.environment = {"PYTHONPATH": os.fspath(source / "src")}
     project.snakemake()
     project.uri = re.search(
         r'"(models:.*)"', project.foldwise("fit", "s", "--dataset", "two", "--method", "a")
@@ -79,6 +64,8 @@ def test_the_folder_opens_whole_refits_nothing_and_gains_no_duplicate_run(old):
         all_runs(old),
     )
     assert predictions(old).equals(old.predictions)
+    cells = digests(old / "data/cells")
+    assert old.plan()["cached"] == 20 and digests(old / "data/cells") == cells
     assert "20 cached, 0 to run" in old.foldwise("run", "s") and old.fits() == {}
     pd.testing.assert_frame_equal(old.table()[scores.columns], scores)
     assert predictions(old).equals(old.predictions) and all(path.exists() for path in others)

@@ -55,10 +55,24 @@ def test_the_folds_of_one_pipeline_run_side_by_side(stages):
 
 @pytest.mark.slow
 def test_a_long_phase_says_what_it_does(project):
-    project.write("metric.py", "import time\ndef own(truth, said):\n    time.sleep(1)\n    return 1\n")
+    project.write(
+        "metric.py",
+        """
+        import os, time
+
+        def own(truth, said):
+            while os.path.exists("fits.log") and not os.path.exists("told"):
+                time.sleep(0.05)
+            return 1
+        """,
+    )
     project.config["metrics"] = {"own": {"function": "metric.own", "direction": "higher"}}
     project.study["metrics"] = ["own"]
-    assert re.search(r"Scoring s, \d of 2 pipelines on datasets \[\d+ s\]", project.snakemake())
+    process = project.start("snakemake", "--cores", "2")
+    line = next(line for line in process.stdout if line.startswith("Scoring s, "))
+    project.write("told", "")
+    assert re.fullmatch(r"Scoring s, 0 of 2 pipelines on datasets \[\d+ s\]\n", line)
+    assert "4 cells, 0 failed" in process.communicate(timeout=120)[0]
 
 
 @pytest.mark.slow

@@ -60,6 +60,16 @@ def test_a_full_disk_is_not_stored_as_a_failure(project):
     assert {key: project.plan()[key] for key in ("cached", "failed")} == {"cached": 4, "failed": 0}
 
 
+@pytest.mark.parametrize("fault", ["open('/dev/full', 'wb', 0).write(b'x')", "1 / 0"], ids=["job", "cell"])
+def test_a_run_ends_when_it_fails_after_its_output_was_closed(project, fault):
+    project.config["methods"]["a"] = counting(fault=fault)
+    process = project.start("snakemake", "--cores", "2")
+    process.stdout.readline()
+    process.stdout.close()  # as `| head -1` does
+    assert process.wait(timeout=120) == 1
+    wait_until(lambda: not project.processes(), 10)
+
+
 def test_a_mistake_is_a_message_before_any_fit(project):
     project.config["datasets"]["two"]["target"] = "lable"
     project.config["methods"]["b"] = counting(pwer=1)

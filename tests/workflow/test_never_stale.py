@@ -2,10 +2,12 @@
 
 import random
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import pandas as pd
 import pytest
-from projects import blobs
+from outputs import digests, shown_in_mlflow
+from projects import ROOT, Project, blobs
 
 from foldwise.commands.planning import describe_plan
 
@@ -74,40 +76,145 @@ def lay_out(project):
         edit(project, 1)
 
 
-def from_empty(project, run):
-    (project / "data").rename(project / "kept")
-    found = run()
-    shutil.rmtree(project / "data")
-    (project / "kept").rename(project / "data")
-    return found
-
-
-def edit_and_compare(project, run, edits, rng):
-    lay_out(project)
-    seen = {run().to_csv()}
-    for name in edits:
-        EDITS[name](project, rng.randint(2, 3))
-        cached = run()
-        pd.testing.assert_frame_equal(
-            cached, from_empty(project, run), obj=f"the scores after an edit to the {name}"
-        )
-        assert (cached["status"] == "ok").all()
-        seen.add(cached.to_csv())
-    assert len(seen) > len(edits) / 3
+def from_empty(stages):
+    (stages / "data").rename(stages / "kept")
+    scores = stages.run()
+    shutil.rmtree(stages / "data")
+    (stages / "kept").rename(stages / "data")
+    return scores
 
 
 @pytest.mark.parametrize("seed", range(2))
 def test_after_random_edits_the_cached_study_equals_one_from_an_empty_folder(seed, stages):
     rng = random.Random(seed)
-    edit_and_compare(
-        stages, stages.run, rng.sample(list(EDITS), len(EDITS)) + rng.choices(list(EDITS), k=4), rng
-    )
+    edits = rng.sample(list(EDITS), len(EDITS)) + rng.choices(list(EDITS), k=4)
+    lay_out(stages)
+    seen = {stages.run().to_csv()}
+    for name in edits:
+        EDITS[name](stages, rng.randint(2, 3))
+        cached = stages.run()
+        pd.testing.assert_frame_equal(cached, from_empty(stages), obj=f"the scores after editing the {name}")
+        assert (cached["status"] == "ok").all()
+        seen.add(cached.to_csv())
+    assert len(seen) > len(edits) / 3
+
+
+def replace_in(path, old, new):
+    text = path.read_text()
+    assert old in text, f"{path.name} no longer has {old!r}"
+    path.write_text(text.replace(old, new))
+
+
+def own_copy_of_foldwise(folder):
+    """One that can be edited. Its clock ticks evenly, so that two fits take the same time."""
+    for part in ("src", "workflow"):
+        shutil.copytree(ROOT / part, folder / part)
+    package = folder / "src/foldwise"
+    for name in ("trainer.py", "features.py"):
+        module = package / "fitting" / name
+        replace_in(module, "import time\n", "import itertools\nTICKS = itertools.count(0, 1 / 32)\n")
+        replace_in(module, "time.perf_counter()", "next(TICKS)")
+    return package
+
+
+def edit_foldwise(file, old, new):
+    return lambda project, _: replace_in(project.package / file, old, new)
+
+
+def change_the_problem(project, _):
+    project.config["studies"]["grades"] |= {"problem": "regression", "metrics": ["rmse"]}
+    project.config["methods"]["same name"] = {"class": "sklearn.tree.DecisionTreeRegressor"}
+
+
+def rename_a_study(project, _):
+    studies = project.config["studies"]
+    studies["clusters"] = studies.pop("groups")
+
+
+WIDER_EDITS = {
+    "problem": change_the_problem,
+    "name of a study": rename_a_study,
+    "list of studies": lambda project, _: project.config["studies"].pop("spare"),
+    "space of the silhouette": edit_foldwise(
+        "fitting/standardised.py", "encoded()[numbers]", "encoded()[numbers, :1]"
+    ),
+    "means": edit_foldwise("stages/means.py", 'FITTED_PREFIX = "fitted."', 'FITTED_PREFIX = "fit."'),
+    "page": edit_foldwise("reports/templates/page.html", "<body>", "<body><p>Edited</p>"),
+}
+
+
+def lay_out_other_studies(project):
+    grades = blobs(5).assign(label=lambda table: (table["label"] == "yes") * 1 + (table["u"] > 0) * 2)
+    project.write("grades.csv", grades.to_csv(index=False))
+    project.config["datasets"]["grades"] = {"path": "grades.csv"}
+    project.config["methods"]["tree"] = {"class": "sklearn.tree.DecisionTreeClassifier"}
+    project.config["methods"]["same name"] = {"class": "sklearn.tree.DecisionTreeClassifier"}
+    small = {"cv": {"folds": 2}, "methods": ["tree"], "metrics": ["accuracy"]}
+    project.config["studies"] |= {
+        "grades": small | {"datasets": ["grades"], "methods": ["same name"]},
+        "spare": small | {"datasets": ["two"]},
+        "groups": {
+            "problem": "clustering",
+            "datasets": ["two"],
+            "methods": ["kmeans"],
+            "metrics": ["silhouette"],
+        },
+    }
+    project.config["tracking"] = {}
+
+
+def empty_copy(project, folder):
+    """The user's files, and nothing that a run made."""
+    made = shutil.ignore_patterns("data", "reports", "logs", "ml*", ".snakemake", "__pycache__", "scratch*")
+    copy = Project(folder)
+    shutil.copytree(project.folder, folder, ignore=made, dirs_exist_ok=True)
+    copy.config = project.config
+    copy.environment = project.environment
+    return copy
+
+
+def of_live_studies(project):
+    """A removed study's report stays on disk, unlisted, until `gc`."""
+    files = digests(project / "reports")
+    live = {*project.config["studies"], "index.html"}
+    return {name: digest for name, digest in files.items() if name.partition("/")[0] in live}
 
 
 @pytest.mark.slow
-def test_so_does_it_through_snakemake(project):
+def test_through_snakemake_every_file_and_mlflow_equal_those_of_an_empty_folder(project, tmp_path):
+    project.package = own_copy_of_foldwise(tmp_path / "foldwise")
+    project.environment["PYTHONPATH"] = str(project.package.parent)
+    lay_out(project)
+    lay_out_other_studies(project)
+    project.snakemake()
     rng = random.Random(2)
-    edit_and_compare(project, project.scores, rng.sample(list(EDITS), len(EDITS)), rng)
+    edits = list((EDITS | WIDER_EDITS).items())
+    rng.shuffle(edits)
+    for number, (name, edit) in enumerate(edits):
+        before = of_live_studies(project)
+        edit(project, rng.randint(2, 3))
+        # A report tells what changed since the one before, which an empty folder cannot know.
+        for record in project.folder.glob("data/records/*/conclusions.json"):
+            record.unlink()
+        fresh = empty_copy(project, tmp_path / f"fresh {number}")
+        with ThreadPoolExecutor() as threads:
+            list(threads.map(Project.snakemake, [project, fresh]))
+        assert of_live_studies(project) != before, f"editing the {name} changed nothing"
+        assert of_live_studies(project) == digests(fresh / "reports"), f"after editing the {name}"
+        assert shown_in_mlflow(project) == shown_in_mlflow(fresh), f"after editing the {name}"
+    project.foldwise("gc", "--yes")
+    assert digests(project / "reports") == digests(fresh / "reports")
+
+
+def test_a_study_that_changes_its_problem_keeps_no_table_of_the_old_one(stages):
+    lay_out_other_studies(stages)
+    stages.config["studies"] = {"grades": stages.config["studies"]["grades"]}
+    stages.run()
+    assert "Confusion" in stages.report("grades")
+    change_the_problem(stages, None)
+    stages.run()
+    assert "Confusion" not in stages.report("grades")
+    assert not list(stages.folder.glob("**/grades/**/*confusion*"))
 
 
 def test_the_plan_names_the_file_and_an_undone_edit_refits_nothing(stages):

@@ -1,13 +1,12 @@
 import os
 import re
-import shutil
 import subprocess
 import sys
 
 import nbformat
 import pytest
 from nbclient import NotebookClient
-from projects import ROOT
+from projects import ROOT, checkout_files, copy_checkout
 
 
 def test_from_init_to_a_saved_model(empty, tmp_path):
@@ -42,11 +41,8 @@ def test_from_init_to_a_saved_model(empty, tmp_path):
 @pytest.mark.slow
 @pytest.mark.parametrize("way", ["wheel", "git"])
 def test_an_installed_copy_works_and_an_upgrade_reaches_old_folders(empty, tmp_path, way):
-    source, site = tmp_path / "source", tmp_path / "site"
-    tracked = subprocess.check_output(["git", "ls-files", "-co", "--exclude-standard"], cwd=ROOT, text=True)
-    for name in tracked.splitlines():
-        (source / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(ROOT / name, source / name)
+    source = copy_checkout(tmp_path / "source")
+    site = tmp_path / "site"
     git = ["git", "-C", source, "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
 
     def install():
@@ -61,7 +57,7 @@ def test_an_installed_copy_works_and_an_upgrade_reaches_old_folders(empty, tmp_p
         subprocess.run([*pip, "install", "--no-deps", "--upgrade", "--target", site, package], check=True)
 
     install()
-    packaged = {name.removeprefix("src/") for name in tracked.splitlines() if name.startswith("src/")}
+    packaged = {name.removeprefix("src/") for name in checkout_files() if name.startswith("src/")}
     assert packaged and not [name for name in packaged if not (site / name).is_file()]
     empty.environment["PYTHONPATH"] = os.fspath(site)
     assert str(site) in empty.python("import foldwise; print(foldwise.__file__)")
