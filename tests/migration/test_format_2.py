@@ -35,11 +35,12 @@ def old(tmp_path_factory):
         "bad": counting(tag="bad", fault="1 / 0"),
     }
     project.study |= {
-        "preprocessings": ["standard", "modl"],
+        "preprocessings": ["standard", "modl-ci"],
         "methods": ["a", "tuned", "bad", "cws-enc"],
         "allow_failures": True,
     }
     project.config["datasets"]["numbers"] = {"path": "one.csv", "drop": "label"}
+    project.config["datasets"]["one"]["target"] = "label"
     project.config["studies"] |= {
         "groups": {"problem": "clustering", "datasets": ["one"], "methods": ["kmeans"]},
         "curve": {
@@ -51,7 +52,7 @@ def old(tmp_path_factory):
         },
     }
     project.snakemake("all", "mine.txt")
-    told = project.foldwise("fit", "s", "--dataset", "two", "--method", "a", "--preprocessing", "modl")
+    told = project.foldwise("fit", "s", "--dataset", "two", "--method", "a", "--preprocessing", "modl-ci")
     project.uri = re.search(r'"(models:.*)"', told)[1]
     project.foldwise("pack", "s", "--out", "s.zip")
     project.predictions = project.python(PREDICTIONS)

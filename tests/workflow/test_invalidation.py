@@ -67,13 +67,13 @@ def test_a_change_refits_only_its_pipeline_or_dataset(project):
 def test_what_cannot_change_a_result_refits_nothing(project):
     project.config["methods"]["a"] = counting(tag="a", power=2)
     refitted(project)
-    written = (project / "reports/s/index.html").stat().st_mtime_ns
+    page = project.page()
     project.config = dict(reversed(project.config.items()))
     project.write("model.py", "# A comment.\n" + COUNTING_MODEL.replace("Nearest centroid", "Reworded"))
     for age, path in enumerate(sorted(project.folder.rglob("*"))):
         os.utime(path, (1e9 + age, 1e9 + age))
     project.folder = project.folder.rename(project.folder.with_name("moved here"))
-    assert refitted(project) == {} and (project / "reports/s/index.html").stat().st_mtime_ns < written
+    assert refitted(project) == {} and project.page() == page
 
     project.config["methods"] = {"renamed": counting(power=2, tag="a")}
     project.config["studies"] = {"t": project.study}

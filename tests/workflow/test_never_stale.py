@@ -147,6 +147,7 @@ def lay_out_other_studies(project):
     grades = blobs(5).assign(label=lambda table: (table["label"] == "yes") * 1 + (table["u"] > 0) * 2)
     project.write("grades.csv", grades.to_csv(index=False))
     project.config["datasets"]["grades"] = {"path": "grades.csv"}
+    project.config["datasets"]["labelled"] = {"path": "two.csv", "target": "label"}
     project.config["methods"]["tree"] = {"class": "sklearn.tree.DecisionTreeClassifier"}
     project.config["methods"]["same name"] = {"class": "sklearn.tree.DecisionTreeClassifier"}
     small = {"cv": {"folds": 2}, "methods": ["tree"], "metrics": ["accuracy"]}
@@ -155,7 +156,7 @@ def lay_out_other_studies(project):
         "spare": small | {"datasets": ["two"]},
         "groups": {
             "problem": "clustering",
-            "datasets": ["two"],
+            "datasets": ["labelled"],
             "methods": ["kmeans"],
             "metrics": ["silhouette"],
         },
@@ -210,11 +211,12 @@ def test_a_study_that_changes_its_problem_keeps_no_table_of_the_old_one(stages):
     lay_out_other_studies(stages)
     stages.config["studies"] = {"grades": stages.config["studies"]["grades"]}
     stages.run()
-    assert "Confusion" in stages.report("grades")
+    stages.report("grades")
+    assert list(stages.folder.rglob("*confusion*"))
     change_the_problem(stages, None)
     stages.run()
-    assert "Confusion" not in stages.report("grades")
-    assert not list(stages.folder.glob("**/grades/**/*confusion*"))
+    assert "rmse" in stages.report("grades")
+    assert not list(stages.folder.rglob("*confusion*"))
 
 
 def test_the_plan_names_the_file_and_an_undone_edit_refits_nothing(stages):
