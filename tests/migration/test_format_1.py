@@ -65,7 +65,7 @@ def test_the_folder_opens_whole_refits_nothing_and_gains_no_duplicate_run(old):
     )
     assert predictions(old).equals(old.predictions)
     cells = digests(old / "data/cells")
-    assert "20 cached, 2 to run" in old.foldwise("plan") and digests(old / "data/cells") == cells
+    assert "16 cached, 2 to run, 4 failed" in old.foldwise("plan") and digests(old / "data/cells") == cells
     assert "20 cached, 0 to run" in old.foldwise("run", "s") and old.fits() == {}
     pd.testing.assert_frame_equal(old.table()[scores.columns], scores)
     assert predictions(old).equals(old.predictions) and all(path.exists() for path in others)

@@ -138,7 +138,7 @@ WIDER_EDITS = {
     "space of the silhouette": edit_foldwise(
         "fitting/standardised.py", "encoded()[numbers]", "encoded()[numbers, :1]"
     ),
-    "means": edit_foldwise("stages/means.py", 'FITTED_PREFIX = "fitted."', 'FITTED_PREFIX = "fit."'),
+    "means": edit_foldwise("stats/means.py", "sort=False).mean()", "sort=False).max()"),
     "page": edit_foldwise("reports/templates/page.html", "<body>", "<body><p>Edited</p>"),
 }
 
