@@ -8,6 +8,11 @@ def declared_download(wildcards):
     return [] if foldwise_run.download(wildcards.sha256) else NOT_IN_CONFIG
 
 
+def declared_study(wildcards):
+    """Also has the requests written before Snakemake looks into their folder, and remembers what it saw."""
+    return [] if foldwise_run.study(wildcards.study) else NOT_IN_CONFIG
+
+
 def source_files(wildcards):
     dataset = foldwise_run.dataset(wildcards.key)
     return foldwise_run.source_files(dataset) if dataset else NOT_IN_CONFIG

@@ -28,6 +28,7 @@ rule scores:
 # `original` holds the whole report, with the tables and figures that depend on the results.
 rule study_report:
     input:
+        declared=declared_study,
         results="data/records/{study}/results",
     output:
         original=directory("data/records/{study,[^/]+}/report"),
@@ -51,6 +52,7 @@ rule study_report:
 # Lets another rule ask for one of those tables and figures, and brings back one that was deleted.
 rule report_file:
     input:
+        declared=declared_study,
         original="data/records/{study}/report",
     output:
         file="reports/{study,[^/]+}/{file}",

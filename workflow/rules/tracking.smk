@@ -4,6 +4,7 @@
 
 rule track:
     input:
+        declared=declared_study,
         request="data/records/{study}/mlflow.json",
         results="data/records/{study}/results",
     output:
@@ -18,6 +19,7 @@ rule track:
 
 rule track_report:
     input:
+        declared=declared_study,
         results="data/records/{study}/results",
         report="data/records/{study}/report",
         reported="data/records/{study}/reported.json",
