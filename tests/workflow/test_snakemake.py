@@ -88,9 +88,8 @@ def test_snakemakes_own_views_tell_the_truth(project):
     project.snakemake("--report", "all.zip")
     assert any(name.endswith("scores.csv") for name in zipfile.ZipFile(project / "all.zip").namelist())
     project.cells()[0].unlink()
-    assert re.search(r"^cell +1$", project.snakemake("--dry-run"), re.MULTILINE) and "scores" in " ".join(
-        pending()
-    )
+    assert "s: 4 cells: 3 cached, 1 to run" in project.snakemake("--dry-run")
+    assert "scores" in pending()
     assert "The report has no" in project.snakemake("reports/s/figures/radar.pdf", status=1)
 
 
