@@ -101,6 +101,9 @@ def _drop_unscheduled_jobs() -> None:
     for path in RECORDS.glob(f"*/{SCHEDULE}"):
         if schedule := load(Schedule, path):
             scheduled.update(schedule.jobs)
-    for file in [*JOBS.glob("[!.]*"), *(LOGS / "jobs").glob("*.log")]:
+    job_files = JOBS.glob("[!.]*.json")  # a name with a leading dot is being written
+    receipts = JOBS.glob("*.done")
+    logs = (LOGS / "jobs").glob("*.log")
+    for file in [*job_files, *receipts, *logs]:
         if file.stem not in scheduled:
             file.unlink()
