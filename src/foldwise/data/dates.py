@@ -22,8 +22,15 @@ def is_date(text: str) -> bool:
     return bool(_DATE.fullmatch(text))
 
 
-def _to_dates(texts: list[str], date_format: str, day_first: bool = False) -> pd.Series:
+def to_dates(texts: list[str], date_format: str, day_first: bool = False) -> pd.Series:
     """The texts as times in UTC, with NaT for those that do not fit the format."""
+    if "%V" in date_format:  # an ISO week is counted in its own year
+        date_format = date_format.replace("%Y", "%G")
+    if re.search("%[UVW]", date_format) and not re.search("%[aAuwdj]", date_format):
+        # Without a weekday, the week would be ignored.
+        first_weekday = "0" if "%U" in date_format else "1"
+        texts = [f"{text} {first_weekday}" for text in texts]
+        date_format += " %w"
     try:
         with warnings.catch_warnings(action="ignore"):
             column = pd.Series(texts, dtype=object)
@@ -37,7 +44,7 @@ def _with_year_first(texts: list[str]) -> pd.Series | None:
     """The texts read as yy-mm-dd, or None unless every one of them can be."""
     if not all(_THREE_PAIRS.fullmatch(text) for text in texts):
         return None
-    dates = _to_dates(texts, "%y-%m-%d")
+    dates = to_dates(texts, "%y-%m-%d")
     return dates if dates.notna().all() else None
 
 
@@ -56,13 +63,13 @@ def _possible_readings(texts: list[str]) -> list[pd.Series]:
     if contradictory:
         raise FoldwiseError("its dates put the day first in some rows and the month in others.")
 
-    as_written = _to_dates(texts, "mixed")
+    as_written = to_dates(texts, "mixed")
     order_matters = np.array([match is not None for match in matches])
     readings = []
     if not shows_day_first:
         readings.append(as_written)
     if not shows_month_first:
-        readings.append(as_written.mask(order_matters, _to_dates(texts, "mixed", day_first=True)))
+        readings.append(as_written.mask(order_matters, to_dates(texts, "mixed", day_first=True)))
     if year_first is not None:
         readings.append(year_first)
     return readings
@@ -101,7 +108,7 @@ def parse_dates(
 ) -> tuple[pd.Series, list[str]]:
     """The texts as times in UTC, and notes on what was assumed. Texts with two readings are refused."""
     if date_format:
-        dates, other_readings = _to_dates(texts, date_format), []
+        dates, other_readings = to_dates(texts, date_format), []
     else:
         dates, *other_readings = _possible_readings(texts)
     unread = dates.isna()

@@ -1,10 +1,18 @@
 """What an audit found in a table. Light, so that planning can read it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from foldwise.errors import listing
 
 DATED = "read as days since 1970"
+ROUNDED = "its whole numbers are too long for the floats that the file stores, and may have lost digits"
+
+
+def columns_noted(note: str, columns: Iterable[str], notes: list[str]) -> list[str]:
+    """Those of a table's columns that got this note when it was read."""
+    written = set(notes)
+    return [column for column in columns if f"column {column!r}: {note}" in written]
 
 
 def nearly_one(labels: list[str]) -> str:
@@ -92,6 +100,7 @@ class Audit:
             )
         return warnings
 
-    def is_dated(self, column: str) -> bool:
-        """Whether the column held dates, which are now days since 1970."""
-        return f"column {column!r}: {DATED}" in self.notes
+    @property
+    def dated(self) -> list[str]:
+        """The columns that held dates, which are now days since 1970."""
+        return columns_noted(DATED, self.columns, self.notes)

@@ -14,6 +14,12 @@ from foldwise.data.spec import ReadOptions
 from foldwise.errors import FoldwiseError, listing
 
 LONGEST_CODE = 2  # in short codes, such as genotypes, letter case often carries the meaning
+_SHORT_WORDS = {"no", "ok", "on", "up", "ja", "si", "sí", "da"}  # which are no codes, beside longer words
+
+
+def is_short_code(label: str) -> bool:
+    """Whether another letter case may give the label another meaning, as with the units s and S."""
+    return len(label) <= LONGEST_CODE and label.casefold() not in _SHORT_WORDS
 
 
 def declared_missing(texts: Iterable[str], options: ReadOptions) -> set[str]:
@@ -45,9 +51,11 @@ def _commonest_spellings(
         if label is not None and label not in spellings[label.casefold()]:
             spellings[label.casefold()].append(label)
     clashes = [alike for alike in spellings.values() if len(alike) > 1]
-    if letter_case is None and clashes and max(map(len, spellings)) <= LONGEST_CODE:
+    all_are_short = all(len(label) <= LONGEST_CODE for label in spellings)
+    doubtful = [alike for alike in clashes if all_are_short or is_short_code(alike[0])]
+    if letter_case is None and doubtful:
         raise FoldwiseError(
-            f"{listing(clashes[0])} differ only in letter case. Set `letter_case` to keep or fold."
+            f"{listing(doubtful[0])} differ only in letter case. Set `letter_case` to keep or fold."
         )
     return {rarer: commonest for commonest, *others in clashes for rarer in others}
 

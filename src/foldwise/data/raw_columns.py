@@ -1,5 +1,7 @@
 """The first step of a saved model: new rows get the column types that the training data had."""
 
+import warnings
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -8,13 +10,17 @@ import pyarrow as pa
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, TransformerMixin
 
-from foldwise.data.labels import declared_missing
+from foldwise.data.feature_columns import formatted_dates
+from foldwise.data.labels import declared_missing, is_short_code
 from foldwise.data.names import find
 from foldwise.data.numbers import is_missing_number
 from foldwise.data.read import naming
 from foldwise.data.spec import ReadOptions
 from foldwise.data.values import typed_column
-from foldwise.errors import FoldwiseError
+from foldwise.errors import FoldwiseError, listing
+
+MOST_NAMED = 5
+LAST_DAY = 100_000  # since 1970; a larger number is no date that was read already
 
 
 def _has_numeric_type(column: pd.Series) -> bool:
@@ -22,13 +28,25 @@ def _has_numeric_type(column: pd.Series) -> bool:
 
 
 class RawColumns(TransformerMixin, BaseEstimator):
-    """Picks the training columns by name and reads their values as the dataset's file was read."""
+    """Picks the training columns by name and reads their values as the dataset's file was read.
 
-    def __init__(self, options: dict[str, Any]) -> None:
+    `dated` are the columns that held dates. A category that no training row had gives a warning.
+    """
+
+    # For models that were saved without these.
+    dated: Sequence[str] = ()
+    unused_categories_: dict[str, list[str]] = {}
+
+    def __init__(self, options: dict[str, Any], dated: Sequence[str] = ()) -> None:
         self.options = options
+        self.dated = dated
 
     def fit(self, X: pd.DataFrame, y: ArrayLike | None = None) -> Self:
         self.dtypes_ = X.dtypes.to_dict()
+        self.unused_categories_ = {
+            name: list(column.cat.categories.difference(column.dropna().unique()))
+            for name, column in X.select_dtypes("category").items()
+        }
         return self
 
     def transform(self, X: pd.DataFrame | ArrayLike) -> pd.DataFrame:
@@ -41,13 +59,29 @@ class RawColumns(TransformerMixin, BaseEstimator):
                 column = X[find("column", name, list(X.columns))]
                 if isinstance(dtype, pd.CategoricalDtype):
                     columns[name] = self._as_categories(column, dtype)
+                    self._warn_of_unseen(name, columns[name])
+                elif name in self.dated:
+                    columns[name] = self._as_days(column)
                 else:
                     columns[name] = self._as_numbers(column)
         return pd.DataFrame(columns)
 
+    def _warn_of_unseen(self, name: str, values: pd.Categorical) -> None:
+        seen = set(self.dtypes_[name].categories) - set(self.unused_categories_.get(name, []))
+        unseen = [label for label in values.remove_unused_categories().categories if label not in seen]
+        if not unseen:
+            return
+        more = f" and {len(unseen) - MOST_NAMED:,} more" if len(unseen) > MOST_NAMED else ""
+        warnings.warn(
+            f"Column {name!r}: {values.isin(unseen).sum():,} of {len(values):,} rows hold a category that "
+            f"was unseen in training: {listing(unseen[:MOST_NAMED])}{more}. The model may take it for a "
+            "missing value.",
+            stacklevel=2,
+        )
+
     def _with_gaps(self, column: pd.Series) -> pd.Series:
-        """A column that is not numeric as text, without the values that the options call missing."""
-        if _has_numeric_type(column):
+        """A column of neither numbers nor times as text, without the values that the options call missing."""
+        if _has_numeric_type(column) or column.dtype.kind in "mM":
             return column
         text = column.astype("string")
         missing = declared_missing(text.dropna().unique(), ReadOptions(**self.options))
@@ -62,18 +96,31 @@ class RawColumns(TransformerMixin, BaseEstimator):
     def _as_categories(self, column: pd.Series, dtype: pd.CategoricalDtype) -> pd.Categorical:
         """The column with the training data's categories, and after them any that are new."""
         trained = dtype.categories
-        column = self._with_gaps(column)
+        column = self._with_gaps(column.astype("string") if column.dtype.kind in "mM" else column)
         if not _has_numeric_type(column) and column.dropna().isin(trained).all():
             return pd.Categorical(column.astype(object), dtype=dtype)  # codes such as 250.0 stay as they are
         values = self._typed(column, categorical=True)
         assert isinstance(values, pd.Categorical)
         labels = list(values.categories)
-        if self.options.get("letter_case") != "keep":
-            by_case = {label.casefold(): label for label in trained}
+        letter_case = self.options.get("letter_case")
+        if letter_case != "keep":
+            foldable = [label for label in trained if letter_case == "fold" or not is_short_code(label)]
+            by_case = {label.casefold(): label for label in foldable}
             labels = [label if label in trained else by_case.get(label.casefold(), label) for label in labels]
         unseen = sorted(set(labels) - set(trained))
         by_code = np.array([*labels, None])  # the code -1 is missing
         return pd.Categorical(by_code[values.codes], [*trained, *unseen])
+
+    def _as_days(self, column: pd.Series) -> np.ndarray:
+        """Dates in the dataset's format, in a type of their own, or as days since 1970 already."""
+        options = ReadOptions(**self.options)
+        raw = pa.chunked_array([pa.array(self._with_gaps(column))])
+        if dates := formatted_dates(raw, options):
+            return np.asarray(dates.values)
+        days = self._as_numbers(column)
+        if (days > LAST_DAY).any():
+            raise FoldwiseError(f"it held dates in training, but holds {np.nanmax(days):.15g}.")
+        return days
 
     def _as_numbers(self, column: pd.Series) -> np.ndarray:
         values = self._typed(self._with_gaps(column), categorical=False)

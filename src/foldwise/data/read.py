@@ -12,6 +12,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from foldwise.data.date_formats import digit_layout
+from foldwise.data.facts import DATED
+from foldwise.data.feature_columns import feature_column
 from foldwise.data.formats import READERS
 from foldwise.data.names import check_distinct, find_column
 from foldwise.data.raw import RawTable
@@ -93,15 +96,29 @@ def _declared_unused(raw: RawTable, names: list[str], target: str | None) -> lis
     return [name for name in names if name in unused and name != target]
 
 
+def _check_one_is_dated(columns: dict[str, TypedColumn], date_format: str | None) -> None:
+    """Refuse a format of few digits that several columns fit, since some may hold ordinary numbers."""
+    layout = digit_layout(date_format or "")
+    dated = [name for name, column in columns.items() if DATED in column.notes]
+    if layout and not layout.is_telling and len(dated) > 1:
+        raise FoldwiseError(
+            f"the columns {listing(dated)} all fit the `date_format` {date_format!r}, but may hold numbers. "
+            "Write the years with four digits."
+        )
+
+
 def _typed_columns(
-    raw: RawTable, positions: dict[str, int], categorical: set[str], options: ReadOptions
+    raw: RawTable, positions: dict[str, int], target: str | None, categorical: set[str], options: ReadOptions
 ) -> dict[str, TypedColumn]:
     """The columns at `positions`, typed. This empties `raw`, so that its text is freed as it is read."""
+
+    def typed(name: str, column: pa.ChunkedArray) -> TypedColumn:
+        if name == target or name in categorical:
+            return typed_column(column, name in categorical, raw.decimal, options)
+        return feature_column(column, raw.decimal, options)
+
     with ThreadPoolExecutor(THREADS) as threads:
-        futures = {
-            name: threads.submit(typed_column, raw.columns[i], name in categorical, raw.decimal, options)
-            for name, i in positions.items()
-        }
+        futures = {name: threads.submit(typed, name, raw.columns[i]) for name, i in positions.items()}
         raw.columns.clear()
     columns = {}
     mistakes = []
@@ -113,6 +130,7 @@ def _typed_columns(
             mistakes.append(str(mistake))
     if mistakes:
         raise FoldwiseError("; ".join(mistakes))
+    _check_one_is_dated(columns, options.date_format)
     return columns
 
 
@@ -152,7 +170,7 @@ def typed_table(raw: RawTable, options: ReadOptions, kind: TargetKind) -> Data:
     if unused:
         notes.append(f"{listing(unused)} left out, as its source says")
     columns = {}
-    for name, column in _typed_columns(raw, positions, categorical, options).items():
+    for name, column in _typed_columns(raw, positions, target, categorical, options).items():
         position = positions[name]
         may_be_index = name != target and name not in categorical
         if may_be_index and _is_row_index(raw.names[position], position, column.values):

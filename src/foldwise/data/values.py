@@ -9,8 +9,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from foldwise.data.dates import as_days, is_date, parse_dates
-from foldwise.data.facts import DATED
+from foldwise.data.facts import DATED, ROUNDED
 from foldwise.data.labels import as_labels, declared_missing
+from foldwise.data.long_integers import may_be_rounded
+from foldwise.data.moments import period_start
 from foldwise.data.numbers import (
     MISSING,
     is_missing_number,
@@ -25,6 +27,7 @@ from foldwise.errors import FoldwiseError, listing
 MOST_LEVELS_WITH_UNITS = 10  # "36 months" and "60 months" are levels; forty different weights in kg are not
 _OPEN_ENDED = re.compile(r"(?i)[<>≤≥]=? ?\d+|\d+ ?(\+|(or |-)?(more|less))|more|less|many")
 _WITH_UNIT = re.compile(r"(?:[<>≤≥~≈]=? ?)?[-+]?\d[\d.,]*+ ?(?:[^\W\d]|[°/²³%µ.]){0,8}")
+_TICKS_A_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 _WHOLE_OR_THOUSANDS = r"^[-+]?([1-9]\d{0,2}(\.\d{3})+|\d+)$"
 
 
@@ -123,7 +126,8 @@ def _from_distinct_texts(
         return TypedColumn(by_code[codes], notes)
 
     notes = []
-    if strays and not categorical:
+    are_periods = all(period_start(text) is not None for text in counts)  # 2019 Jan has no unit
+    if strays and not categorical and not are_periods:
         notes = _check_strays(counts, strays)
     if only_values:  # among numbered classes NA is a gap, but None may be a class
         markers = filter(is_missing_number, texts)
@@ -160,8 +164,25 @@ def _from_mixed(
     return _from_text(pc.struct_field(column, "written"), categorical, decimal, options)
 
 
+def _numbers_of(floats: pa.ChunkedArray, options: ReadOptions) -> np.ndarray:
+    """The values that are not declared missing, in the column's own precision."""
+    numbers = floats.to_numpy()
+    return numbers[~np.isnan(without_sentinels(numbers, options))]
+
+
+def _seconds(column: pa.ChunkedArray) -> np.ndarray:
+    """Durations, or times of day, in seconds."""
+    whole_numbers = pa.int32() if pa.types.is_time32(column.type) else pa.int64()
+    ticks = column.cast(whole_numbers).cast(pa.float64(), safe=False).to_numpy()
+    return ticks / _TICKS_A_SECOND[column.type.unit]
+
+
 def _from_declared_labels(column: pa.ChunkedArray, categorical: bool, options: ReadOptions) -> TypedColumn:
     """A typed column as categories, because the user (`categorical`) or else the file says so."""
+    if pa.types.is_integer(column.type):  # beside a missing value, pandas would make floats of them
+        column = column.cast(pa.string())
+    elif pa.types.is_floating(column.type) and may_be_rounded(_numbers_of(column, options)):
+        raise FoldwiseError(f"{ROUNDED}. Store them as text.")
     codes, distinct = pd.factorize(column.to_pandas())
     texts = [str(value).strip() for value in distinct]
     missing = declared_missing(texts, options)
@@ -188,5 +209,7 @@ def typed_column(
         return _from_declared_labels(column, categorical, options)
     if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
         return TypedColumn(as_days(column.to_pandas()), [DATED])
+    if pa.types.is_duration(kind) or pa.types.is_time(kind):
+        return TypedColumn(_seconds(column), ["read as seconds"])
     floats = column if pa.types.is_floating(kind) else column.cast(pa.float64(), safe=False)
     return TypedColumn(without_sentinels(floats.to_numpy(), options))

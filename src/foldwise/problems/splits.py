@@ -11,6 +11,7 @@ import pandas as pd
 from sklearn import model_selection
 
 from foldwise.config.split import Split
+from foldwise.data.long_integers import is_integer
 from foldwise.data.names import find, plain_label
 from foldwise.errors import FoldwiseError, listing
 from foldwise.problems.contract import Partition, TableRows
@@ -64,7 +65,10 @@ def _predefined(column: pd.Series, split: Split) -> np.ndarray:
     codes, values = pd.factorize(column, sort=True)
     names = [plain_label(str(value)) for value in values]
     has_fractions = column.dtype.kind == "f" and (column != column.round()).any()
-    fold_of = {name: fold for fold, name in enumerate(_tested_values(names, split.test))}
+    test = split.test
+    if test and column.dtype.kind == "f" and is_integer(test):  # a long one is spelt as its float is
+        test = plain_label(str(float(test)))
+    fold_of = {name: fold for fold, name in enumerate(_tested_values(names, test))}
     if has_fractions or not fold_of or len(names) > MAX_PREDEFINED_FOLDS:
         raise FoldwiseError(f"the column {split.predefined!r} does not hold fold numbers or names.")
     fold_of_code = np.array([fold_of.get(name, NEVER_TESTED) for name in names])

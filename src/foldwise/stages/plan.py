@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 from foldwise.data.facts import Audit
+from foldwise.data.long_integers import EXACT_BELOW
 from foldwise.data.names import find
 from foldwise.plan.cells import Fold, Plan, TableUse
 from foldwise.plan.model import Level, Resampling, Study
@@ -29,9 +30,12 @@ def _moment(value: float, is_date: bool) -> str:
 
 def _periods(folds: Folds, audit: Audit) -> list[str]:
     """What each fold of a split in time tests, in words."""
-    if not (folds.split and folds.split.time):
+    if not (folds.split and folds.split.time) or folds.rows.times is None:
         return []
-    is_date = audit.is_dated(find("column", folds.split.time, list(audit.columns)))
+    column = find("column", folds.split.time, list(audit.columns))
+    # Labels of moments are dates or periods, unless they are integers too long for a float.
+    is_labelled = audit.columns[column].kind == "categorical"
+    is_date = column in audit.dated or (is_labelled and abs(folds.rows.times).max() < EXACT_BELOW)
     periods = []
     for start, end in folds.periods():
         first = _moment(start, is_date)

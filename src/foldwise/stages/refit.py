@@ -22,6 +22,7 @@ from foldwise.problems.contract import TableRows
 from foldwise.problems.splits import Folds
 from foldwise.stages.outcomes import outcomes
 from foldwise.stages.rows import load_folds
+from foldwise.stages.table import table_record
 
 EXAMPLE_ROWS = 20
 _ROWS_KEY = "all rows"
@@ -121,8 +122,9 @@ def refit(plan: Plan, evaluation: Evaluation, folds: list[Fold]) -> Refitted:
             models, recipe.weights, is_ensemble, recipe.threshold, whole.problem.name, rows.target
         )
         steps = [(METHOD_STEP, combined)]
-    options = evaluation.resampling.dataset.options
-    columns = RawColumns(options.model_dump(exclude_defaults=True)).fit(rows.X)
+    dataset = evaluation.resampling.dataset
+    dated = table_record(dataset).audit.dated
+    columns = RawColumns(dataset.options.model_dump(exclude_defaults=True), dated).fit(rows.X)
     tuned = {f"tuned.{key}": value for key, value in recipe.tuned.items()}
     return Refitted(
         model=SklearnPipeline([("columns", columns), *steps]),

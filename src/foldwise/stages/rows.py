@@ -8,7 +8,10 @@ import numpy as np
 import pandas as pd
 
 from foldwise.data.audit import is_categorical
+from foldwise.data.facts import DATED, ROUNDED, columns_noted
+from foldwise.data.moments import moments
 from foldwise.data.names import find
+from foldwise.data.read import naming
 from foldwise.errors import FoldwiseError
 from foldwise.files import digest
 from foldwise.plan.cells import table_key
@@ -27,7 +30,7 @@ CACHED_VALUES = 20_000_000
 _loaded: dict[tuple[object, ...], Folds] = {}
 
 
-def _steering_column(X: pd.DataFrame, name: str | None, role: str, numeric: bool = False) -> pd.Series | None:
+def _steering_column(X: pd.DataFrame, name: str | None, role: str) -> pd.Series | None:
     """The column of this name, if one is named. It must be complete. `role` says in words what it does."""
     if name is None:
         return None
@@ -35,13 +38,22 @@ def _steering_column(X: pd.DataFrame, name: str | None, role: str, numeric: bool
     n_missing = column.isna().sum()
     if n_missing:
         raise FoldwiseError(f"the column {name!r} {role}, but {n_missing} rows have no value in it.")
-    if numeric and (is_categorical(column) or np.isinf(column).any()):
-        example = column.iloc[0] if is_categorical(column) else column.max()
-        raise FoldwiseError(
-            f"the column {name!r} {role}, but holds values such as {example!r}, "
-            "not numbers or dates. For dates in another spelling, set `date_format`."
-        )
     return column
+
+
+def _check_weights(weights: pd.Series) -> None:
+    if is_categorical(weights) or np.isinf(weights).any():
+        example = weights.iloc[0] if is_categorical(weights) else weights.max()
+        raise FoldwiseError(
+            f"the column {weights.name!r} weighs the rows, but holds values such as {example!r}, not numbers."
+        )
+    if weights.min() < 0 or not weights.any():
+        raise FoldwiseError(f"the weights in {weights.name!r} must not be negative, nor all zero.")
+
+
+def _check_exact(ids: pd.Series | None, notes: list[str]) -> None:
+    if ids is not None and columns_noted(ROUNDED, [str(ids.name)], notes):
+        raise FoldwiseError(f"the column {ids.name!r} steers the split, but {ROUNDED}. Store them as text.")
 
 
 def _rows(resampling: Resampling, table: str) -> TableRows:
@@ -50,10 +62,16 @@ def _rows(resampling: Resampling, table: str) -> TableRows:
     names = resampling.roles
     groups = _steering_column(data.X, names.groups, "steers the split")
     given_folds = _steering_column(data.X, names.predefined, "steers the split")
-    times = _steering_column(data.X, names.time, "steers the split", numeric=True)
-    weights = _steering_column(data.X, names.weights, "weighs the rows", numeric=True)
-    if weights is not None and (weights.min() < 0 or not weights.any()):
-        raise FoldwiseError(f"the weights in {names.weights!r} must not be negative, nor all zero.")
+    times = _steering_column(data.X, names.time, "steers the split")
+    weights = _steering_column(data.X, names.weights, "weighs the rows")
+    _check_exact(groups, data.notes)
+    _check_exact(given_folds, data.notes)
+    if weights is not None:
+        _check_weights(weights)
+    time_numbers = None
+    if times is not None:
+        with naming(f"the column {names.time!r} steers the split"):
+            time_numbers = moments(times, dataset.options, columns_noted(DATED, data.X, data.notes))
     steering = [column.name for column in (groups, given_folds, times, weights) if column is not None]
     X = data.X.drop(columns=steering)
     if X.columns.empty:
@@ -71,18 +89,20 @@ def _rows(resampling: Resampling, table: str) -> TableRows:
         target,
         weights=None if weights is None else weights.to_numpy(),
         groups=group_numbers,
-        times=None if times is None else times.to_numpy(),
+        times=time_numbers,
         given_folds=given_folds,
     )
 
 
 def load_folds(resampling: Resampling, table: str) -> Folds:
     """A dataset's rows with their folds. `table` is the digest that its content must have."""
-    key = (table_key(resampling, table), resampling.dataset.positive, resampling.split, resampling.seed)
+    dataset = resampling.dataset
+    dating = (dataset.options.date_format, dataset.options.century)
+    key = (table_key(resampling, table), dataset.positive, dating, resampling.split, resampling.seed)
     if key not in _loaded:
         if sum(folds.rows.X.size for folds in _loaded.values()) > CACHED_VALUES:
             _loaded.clear()
-        problem = problem_named(resampling.dataset.problem)
+        problem = problem_named(dataset.problem)
         _loaded[key] = Folds(_rows(resampling, table), resampling.split, problem, resampling.seed)
     return _loaded[key]
 

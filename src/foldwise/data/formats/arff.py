@@ -8,6 +8,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from foldwise.data.dates import parse_dates
+from foldwise.data.long_integers import EXACT_BELOW, is_integer
 from foldwise.data.raw import RawTable, check_size
 from foldwise.data.spec import ReadOptions
 from foldwise.data.unpack import text_sample
@@ -145,6 +146,12 @@ def _no_value_of(attribute: _Attribute, value: Value) -> FoldwiseError:
     return FoldwiseError(f"{value!r} is no value of the {attribute.kind} attribute {attribute.name!r}.")
 
 
+def _number(text: str) -> float:
+    """The text as a float, or as an integer if that is too long for a float to hold."""
+    number = float(text)
+    return int(text) if abs(number) >= EXACT_BELOW and is_integer(text) else number
+
+
 def _parse_row(line: str, attributes: list[_Attribute]) -> list[Value | float]:
     if line.startswith("{") and line.endswith("}"):
         values = _sparse_values(line[1:-1].strip(), attributes)
@@ -156,7 +163,7 @@ def _parse_row(line: str, attributes: list[_Attribute]) -> list[Value | float]:
     for value, attribute in zip(values, attributes, strict=False):
         if attribute.kind == "numeric" and value is not None:
             try:
-                row.append(float(value))
+                row.append(_number(value))
             except ValueError:
                 raise _no_value_of(attribute, value) from None
         elif attribute.kind == "nominal" and value not in attribute.levels:
@@ -214,11 +221,17 @@ def _read_rows(
     return rows, is_weighted
 
 
+def _exact_text(value: Value | float) -> str:
+    return "" if value is None else str(value).removesuffix(".0")
+
+
 def _attribute_column(
     attribute: _Attribute, values: list[Value | float], options: ReadOptions
 ) -> tuple[pa.ChunkedArray, list[str]]:
     """The values in the attribute's type, and notes on how dates were read."""
     if attribute.kind == "numeric":
+        if any(isinstance(value, int) for value in values):  # only text keeps all their digits
+            return pa.chunked_array([[_exact_text(value) for value in values]], pa.string()), []
         return pa.chunked_array([values], pa.float64()), []
     column = pa.chunked_array([values], pa.string()).dictionary_encode()
     if attribute.kind != "date":

@@ -4,7 +4,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Sequence
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from decimal import Decimal
 from pathlib import Path
 from xml.etree import ElementTree
@@ -37,7 +37,7 @@ _UNREADABLE = (
     EOFError,
     OSError,
 )
-SheetCell = str | float | datetime  # an empty one is ""
+SheetCell = str | float | datetime | timedelta  # an empty one is ""
 
 
 def _sheet_files(archive: zipfile.ZipFile) -> dict[str, str]:
@@ -119,7 +119,7 @@ def _has_content(cells: Sequence[object]) -> bool:
 
 
 def _sheet_cell(cell: object) -> SheetCell:
-    if isinstance(cell, datetime):
+    if isinstance(cell, datetime | timedelta):
         return cell
     if isinstance(cell, date):
         return datetime(cell.year, cell.month, cell.day)
