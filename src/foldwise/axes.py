@@ -6,9 +6,10 @@ The config's schema is built from this table, so NumPy and pandas are imported o
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+import statistics
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Protocol
 
 from pydantic import Field
 
@@ -20,6 +21,13 @@ if TYPE_CHECKING:
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 SEED_AXIS = "model_seed"
 LEAST_CLASS_ROWS = 2
+
+
+class Audited(Protocol):
+    """What an axis needs of a dataset's audit."""
+
+    @property
+    def imbalance_ratio(self) -> float | None: ...
 
 
 @dataclass(frozen=True)
@@ -68,12 +76,31 @@ class Axis:
     change: Callable[[TrainingRows, float], TrainingRows] | None
     needs_classes: bool = False
     turn: int = 100  # axes change the rows from the lowest turn to the highest
+    measure: Callable[[Audited], float | None] | None = None  # a dataset's own level, where none is plain
 
     def distance(self, value: float | None) -> float:
         """How far a level is from the plain study."""
         if value is None:
             return 0
         return abs(value - (self.plain or 0))
+
+    def as_read(self, audits: Sequence[Audited]) -> list[float]:
+        """The level that each of these datasets is at by itself, on an axis that can measure it."""
+        measured = map(self.measure, audits) if self.measure else []
+        return [value for value in measured if value is not None]
+
+    def nearest(self, values: list[float | None], audits: Sequence[Audited]) -> float | None:
+        """The value that is nearest to the plain study on these datasets.
+
+        Where they have levels of their own, it is the nearest to their median on a log scale: those are
+        ratios, and one extreme dataset must not move the comparison for all.
+        """
+        numbers = sorted(value for value in values if value is not None)
+        own = self.as_read(audits)
+        if None in values or not own:
+            return min(values, key=self.distance)
+        middle = statistics.median(map(math.log, own))
+        return min(numbers, key=lambda value: round(abs(math.log(value) - middle), 9))
 
 
 def _at_ratio(rows: TrainingRows, ratio: float) -> TrainingRows:
@@ -197,6 +224,7 @@ AXES = (
         change=_at_ratio,
         needs_classes=True,
         turn=1,
+        measure=lambda audit: audit.imbalance_ratio,
     ),
 )
 AXIS_NAMES = [axis.name for axis in AXES]

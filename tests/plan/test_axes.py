@@ -1,12 +1,20 @@
 """`vary`, generators and grids."""
 
+from types import SimpleNamespace
+
 import pandas as pd
 import pytest
 from projects import blobs, counting
 from sklearn.datasets import make_classification
 
 from foldwise import load_predictions, load_results, read_dataset
+from foldwise.axes import ROW_AXES
+from foldwise.commands.choosing import main_level
 from foldwise.commands.planning import describe_plan
+from foldwise.data.raw import from_frame
+from foldwise.data.spec import ReadOptions
+from foldwise.errors import FoldwiseError
+from foldwise.reports.scores.table import read_scores
 from foldwise.stats.spread import spread_shares
 
 FIGURES = "reports/s/figures"
@@ -134,3 +142,30 @@ def test_grids_on_steps_become_columns_figures_and_an_ablation(stages):
         == 3
         == len(list((stages / FIGURES).glob("grid*.pdf")))
     )
+
+
+@pytest.mark.parametrize(
+    ("ratios", "levels", "main"),
+    [
+        ([2.7], [1, 2.7, 8], 2.7),
+        ([7], [8, 1, 2.7], 8),
+        ([2.7], [2.7, None], None),
+        ([2, 8], [2, 4, 8], 4),
+        ([2.5, 3, 100], [1, 2.7, 8], 2.7),
+        ([4], [8, 2], 2),
+    ],
+)
+def test_the_main_imbalance_ratio_is_the_nearest_to_the_datasets_own(ratios, levels, main):
+    audits = [SimpleNamespace(imbalance_ratio=ratio) for ratio in ratios]
+    assert ROW_AXES["imbalance_ratio"].nearest(levels, audits) == main
+
+
+def test_the_main_comparison_is_at_the_ratio_of_the_data_and_says_so(stages):
+    stages.study |= {"datasets": ["one"], "vary": {"imbalance_ratio": [1, 2, 5]}}
+    scores = stages.run()
+    means = load_results("s").means.set_index("metric")["value"]
+    assert means["accuracy"] == pytest.approx(scores.query("imbalance_ratio == 2")["value"].mean())
+    assert main_level(stages.results.about.plan).value("imbalance_ratio") == 2
+    assert "are at imbalance_ratio 2 (the level nearest to the data's own 2)" in stages.report()
+    with pytest.raises(FoldwiseError, match="Pass --level imbalance_ratio=VALUE"):
+        read_scores(from_frame(scores), ReadOptions())

@@ -119,8 +119,7 @@ class StudyResults(Comparison):
     @property
     def means(self) -> pd.DataFrame:
         """Each mean, by dataset, pipeline and metric. One that is `left_out` is NaN, and that says why."""
-        study = self._results.about.plan.study
-        return self._results.means_at(study.main_levels).reset_index(drop=True)
+        return self._results.means_at(self._results.about.main_levels).reset_index(drop=True)
 
     @property
     def trials(self) -> pd.DataFrame:

@@ -6,8 +6,8 @@ from foldwise.commands.planning import plan_of
 from foldwise.data.names import find
 from foldwise.errors import FoldwiseError, listing
 from foldwise.plan.cells import Evaluation, Fold, Plan
-from foldwise.plan.model import Study
-from foldwise.stages.table import download_and_read
+from foldwise.plan.model import Level, Study
+from foldwise.stages.table import download_and_read, table_record
 
 Candidates = list[tuple[Evaluation, list[Fold]]]
 
@@ -29,6 +29,13 @@ def plan_with_data(study: Study, dataset: str | None) -> Plan:
     name = find("dataset", dataset or names[0], names)
     download_and_read(study.datasets[name])
     return plan_of(study)
+
+
+def main_level(plan: Plan) -> Level:
+    """The level of the main comparison under the first seed, as far as the datasets at hand tell it."""
+    resamplings = zip(plan.study.resamplings, plan.tables, strict=True)
+    audits = [table_record(resampling.dataset).audit for resampling, table in resamplings if table]
+    return plan.study.main_levels(audits)[0]
 
 
 def narrowed(candidates: Candidates, wanted: Wanted) -> Candidates:

@@ -4,12 +4,12 @@ import pdb
 import sys
 import traceback
 
-from foldwise.commands.choosing import Wanted, narrowed, plan_with_data
+from foldwise.commands.choosing import Wanted, main_level, narrowed, plan_with_data
 from foldwise.data.names import find
 from foldwise.errors import FoldwiseError, listing, unknown
 from foldwise.fitting.local_code import observed, pin, preload
 from foldwise.fitting.standardised import standardised
-from foldwise.plan.cells import Cell
+from foldwise.plan.cells import Cell, Plan
 from foldwise.plan.model import Level, Study
 from foldwise.plan.values import shown
 from foldwise.problems.contract import Predictions
@@ -18,9 +18,10 @@ from foldwise.stages.cell import evaluate
 from foldwise.stages.rows import load_folds
 
 
-def _level(study: Study, settings: list[str]) -> Level:
+def _level(plan: Plan, settings: list[str]) -> Level:
     """The level of the main comparison, but for the `settings`, each of the form AXIS=VALUE."""
-    level = study.main_levels[0]
+    study = plan.study
+    level = main_level(plan)
     for setting in settings:
         axis, _, typed = setting.partition("=")
         if axis not in study.axes:
@@ -33,8 +34,9 @@ def _level(study: Study, settings: list[str]) -> Level:
 def find_cell(study: Study, wanted: Wanted, repeat: int, fold: int, settings: list[str]) -> Cell:
     pin(study.code)
     preload(study.code)
-    named = narrowed(plan_with_data(study, wanted.dataset).evaluations, wanted)
-    level = _level(study, settings)
+    plan = plan_with_data(study, wanted.dataset)
+    named = narrowed(plan.evaluations, wanted)
+    level = _level(plan, settings)
     candidates = [(evaluation, folds) for evaluation, folds in named if evaluation.level == level]
     if len(candidates) > 1:
         labels = [evaluation.label for evaluation, _ in candidates]

@@ -1,6 +1,6 @@
 """`foldwise fit`: refit a study's pipeline on a whole dataset, and log it as an MLflow model."""
 
-from foldwise.commands.choosing import Candidates, Wanted, narrowed, plan_with_data
+from foldwise.commands.choosing import Candidates, Wanted, main_level, narrowed, plan_with_data
 from foldwise.errors import FoldwiseError
 from foldwise.fitting.local_code import observed, pin, preload
 from foldwise.plan.cells import Names, Plan
@@ -32,7 +32,7 @@ def _best(results: Results, candidates: Candidates) -> tuple[Names, str]:
     """The candidate with the best mean of the study's first metric, and a caveat about that."""
     study = results.about.plan.study
     name, metric = next(iter(study.metrics.items()))
-    table = results.means_at(study.main_levels)
+    table = results.means_at(results.about.main_levels)
     of_metric = table[table["metric"] == name].set_index(list(Names._fields))["value"]
     means = of_metric[[evaluation.names for evaluation, _ in candidates]].dropna()
     if means.empty:
@@ -52,9 +52,9 @@ def fit_winner(config: ResolvedConfig, wanted: Wanted) -> tuple[str, list[str]]:
     pin(study.code)
     preload(study.code)
     plan = plan_with_data(study, wanted.dataset)
-    main_level = study.main_levels[0]
+    level = main_level(plan)
     at_main_level = [
-        (evaluation, folds) for evaluation, folds in plan.evaluations if evaluation.level == main_level
+        (evaluation, folds) for evaluation, folds in plan.evaluations if evaluation.level == level
     ]
     candidates = narrowed(at_main_level, wanted)
     caveats = []

@@ -101,6 +101,14 @@ class Audit:
         return warnings
 
     @property
+    def imbalance_ratio(self) -> float | None:
+        """The size of the largest class over that of the smallest, if there are classes."""
+        if not (self.target and self.target.classes):
+            return None
+        sizes = self.target.classes.values()
+        return max(sizes) / min(sizes)
+
+    @property
     def dated(self) -> list[str]:
         """The columns that held dates, which are now days since 1970."""
         return columns_noted(DATED, self.columns, self.notes)

@@ -16,6 +16,7 @@ from foldwise.config.origin import Origin
 from foldwise.config.published import Published
 from foldwise.config.schema import Compare, EarlyStopping, Limits, Metric, Range, Style, Subset, Tracking
 from foldwise.config.split import Split
+from foldwise.data.facts import Audit
 from foldwise.data.spec import ReadOptions, Source, TargetKind
 from foldwise.files import PREPARED, RECORDS, REPORTS, Json, digest, path_name
 from foldwise.plan.code import Code, package_digest
@@ -423,10 +424,9 @@ class Study:
         """The distinct values that the levels have on an axis, in the config's order."""
         return list(dict.fromkeys(level.value(axis) for level in self.levels))
 
-    @property
-    def main_levels(self) -> list[Level]:
-        """The levels of the main comparison: the nearest to the plain study, under every seed."""
-        nearest = {name: min(self.values_of(name), key=axis.distance) for name, axis in ROW_AXES.items()}
+    def main_levels(self, audits: list[Audit]) -> list[Level]:
+        """The levels of the main comparison: the nearest to the datasets as they are, under every seed."""
+        nearest = {name: axis.nearest(self.values_of(name), audits) for name, axis in ROW_AXES.items()}
         main = Level.of(nearest)
         return [main.at(SEED_AXIS, seed) for seed in self.values_of(SEED_AXIS)]
 

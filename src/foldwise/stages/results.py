@@ -68,6 +68,15 @@ class About:
     failed_cells: int
     drift: list[str] = field(default_factory=list)
 
+    @property
+    def audits(self) -> list[Audit]:
+        return [facts.audit for facts in self.datasets.values()]
+
+    @property
+    def main_levels(self) -> list[Level]:
+        """The levels of the main comparison, which differ only in their seed."""
+        return self.plan.study.main_levels(self.audits)
+
 
 @dataclass(frozen=True)
 class Results:
@@ -88,7 +97,7 @@ class Results:
         """A table at the levels of the main comparison."""
         study = self.about.plan.study
         table = self.tables[name]
-        positions = [study.levels.index(level) for level in study.main_levels]
+        positions = [study.levels.index(level) for level in self.about.main_levels]
         return table[table["level"].isin(positions)]
 
     def means_at(self, levels: list[Level]) -> pd.DataFrame:

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from foldwise.axes import ROW_AXES
-from foldwise.plan.model import Study
 from foldwise.reports.content import intervals
 from foldwise.reports.content.analysis import view_of
 from foldwise.reports.content.evidence import Evidence
+from foldwise.reports.content.protocol import why_nearest
 from foldwise.reports.content.seeds import seeds_sentence, seeds_table, views_by_seed
 from foldwise.reports.content.significance import can_reject, unconfirmed
 from foldwise.reports.content.study_evidence import evidence_of
@@ -21,7 +21,7 @@ from foldwise.reports.figures.canvas import Draw
 from foldwise.reports.figures.curves import curve_panels
 from foldwise.reports.formats.blocks import Block, Content, Figure, Section, Table, Text
 from foldwise.reports.formats.text import capitalised, number
-from foldwise.stages.results import Results
+from foldwise.stages.results import About, Results
 from foldwise.stats.signed_rank import DECIMALS
 from foldwise.words import joined
 
@@ -57,7 +57,7 @@ def _evidence_along(results: Results, axis: str) -> dict[float, Evidence]:
     study = results.about.plan.study
     by_value = {}
     for value in sorted(value for value in study.values_of(axis) if value is not None):
-        levels = [level.at(axis, value) for level in study.main_levels]
+        levels = [level.at(axis, value) for level in results.about.main_levels]
         by_value[value] = evidence_of(results, levels)
     return by_value
 
@@ -211,13 +211,13 @@ def _one_axis(results: Results, axis: str, mains: list[View]) -> _AxisContent:
     return content
 
 
-def _heading(study: Study) -> str:
+def _heading(about: About) -> str:
     """What stands above the findings along the axes. It tells the level of all other findings."""
     main_level = []
-    for axis, value in study.main_levels[0].on(study.axes).items():
+    for axis, value in about.main_levels[0].on(about.plan.study.axes).items():
         if axis in ROW_AXES and value is not None:
-            main_level.append(f"{axis} {value:g}")
-    if len(study.main_levels) > 1:
+            main_level.append(f"{axis} {value:g}{why_nearest(about, axis)}")
+    if len(about.main_levels) > 1:
         main_level.append("the mean over seeds")
     where = f"at {joined(main_level)}" if main_level else "on the training rows as read"
     return f"Along the axes. The other findings are {where}."
@@ -240,7 +240,7 @@ def axis_content(results: Results, mains: list[View]) -> Content:
         curve_data += own.data
         if own.blocks:
             blocks.append(Section(capitalised(ROW_AXES[axis].label), own.blocks))
-    if len(study.main_levels) > 1 and ranked:
+    if len(results.about.main_levels) > 1 and ranked:
         tables: list[Block] = []
         for main in ranked:
             by_seed = views_by_seed(results, main)
@@ -248,4 +248,4 @@ def axis_content(results: Results, mains: list[View]) -> Content:
             tables.append(seeds_table(main, by_seed))
         blocks.append(Section("Seeds", tables))
     data = {"curves.csv": pd.concat(curve_data)[CURVE_COLUMNS]} if curve_data else {}
-    return Content(blocks, findings=[Text(_heading(study), sentences, lead=True)], data=data)
+    return Content(blocks, findings=[Text(_heading(results.about), sentences, lead=True)], data=data)

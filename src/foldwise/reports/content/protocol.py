@@ -103,13 +103,25 @@ def _seeds(study: Study) -> Iterator[str]:
         yield f"Unset random states took each of the seeds {seeds}, and scores were averaged over them."
 
 
-def _row_axes(study: Study) -> Iterator[str]:
+def why_nearest(about: About, axis: str) -> str:
+    """A remark to follow the main level of an axis on which each dataset has a level of its own."""
+    own = ROW_AXES[axis].as_read(about.audits)
+    if not own:
+        return ""
+    low, high = f"{round(min(own), 2):g}", f"{round(max(own), 2):g}"
+    if low == high:
+        return f" (the level nearest to the data's own {low})"
+    return f" (the level nearest to the median of the datasets' own, which run from {low} to {high})"
+
+
+def _row_axes(about: About) -> Iterator[str]:
+    study = about.plan.study
     for axis in study.axes:
         if axis not in ROW_AXES:
             continue
         levels = ["as read" if value is None else f"{value:g}" for value in study.values_of(axis)]
-        main = study.main_levels[0].value(axis)
-        where = "on the rows as read" if main is None else f"at {main:g}"
+        main = about.main_levels[0].value(axis)
+        where = "on the rows as read" if main is None else f"at {main:g}{why_nearest(about, axis)}"
         yield (
             f"We varied {ROW_AXES[axis].in_words} ({all_joined(levels)}) and left the test rows as they "
             f"were; the main comparison is {where}."
@@ -268,7 +280,7 @@ def design_paragraph(about: About) -> str:
         *_weights(study),
         *_implied_preprocessings(study),
         *_seeds(study),
-        *_row_axes(study),
+        *_row_axes(about),
         *_choices(study),
         *_software(about),
     ]

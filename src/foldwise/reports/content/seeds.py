@@ -17,7 +17,7 @@ from foldwise.words import joined
 def views_by_seed(results: Results, main: View) -> dict[int | None, View]:
     """The main comparison under each seed alone, all on the scale of `main`."""
     views = {}
-    for level in results.about.plan.study.main_levels:
+    for level in results.about.main_levels:
         view = view_of(evidence_of(results, [level]), main.metric)
         views[level.model_seed] = replace(view, scale=main.scale)
     return views

@@ -14,9 +14,8 @@ def _dataset_properties(about: About) -> pd.DataFrame:
     properties = pd.DataFrame({name: facts.audit.summary for name, facts in about.datasets.items()}).T
     imbalance = {}
     for name, facts in about.datasets.items():
-        target = facts.audit.target
-        if target and target.classes:
-            imbalance[name] = max(target.classes.values()) / min(target.classes.values())
+        if ratio := facts.audit.imbalance_ratio:
+            imbalance[name] = ratio
     if imbalance:
         properties["imbalance ratio"] = pd.Series(imbalance)
     return properties
@@ -26,7 +25,7 @@ def evidence_of(results: Results, levels: list[Level] | None = None) -> Evidence
     """The evidence at `levels` that differ only in their seed; by default, those of the main comparison."""
     about = results.about
     study = about.plan.study
-    levels = levels or study.main_levels
+    levels = levels or about.main_levels
     positions = [study.levels.index(level) for level in levels]
 
     def rows_of(name: str) -> pd.DataFrame:
