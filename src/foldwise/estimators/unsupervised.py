@@ -1,5 +1,6 @@
 """Preprocessings that do not look at the labels."""
 
+import warnings
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 from numbers import Integral
@@ -89,7 +90,7 @@ class ScalingEncoder(ColumnwiseEncoder):
     n_intervals : int
         H.
     max_groups : int
-        A column with at most this many categories keeps them all apart.
+        A column with at most this many categories keeps them all apart. One with more gives a warning.
 
     References
     ----------
@@ -139,6 +140,11 @@ class ScalingEncoder(ColumnwiseEncoder):
         values, codes = categories(column)
         if len(values) <= self.max_groups:
             return _Groups({value: i for i, value in enumerate(values)}, [f"={value}" for value in values])
+        warnings.warn(
+            f"The categories of a column are pooled into {self.max_groups} groups. To keep them apart, raise "
+            "`max_groups`.",
+            stacklevel=2,
+        )
         counts = np.bincount(codes)
         sizes = np.zeros(self.max_groups, dtype=np.int64)
         index = {}

@@ -22,7 +22,7 @@ _DIGEST_IN_KEYS = {
     "37286ad99b5be2f84ea56e64": "deea66ac389d9b35b9be3735",  # modl/groups.py
     "ec1db2f14b06f16e6579fb92": "30c4b2552d5c11131f2e651a",  # modl/intervals.py
     "421f2769ee532cf511427162": "f17b8b8e90290af59d8f7c16",  # sridhcr.py
-    "419cc938a0b9508f04e83e36": "18814cd3960608838e9758c3",  # unsupervised.py
+    "3631affb76722535751d7e64": "18814cd3960608838e9758c3",  # unsupervised.py
 }
 
 

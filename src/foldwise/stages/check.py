@@ -9,11 +9,13 @@ from foldwise.errors import FoldwiseError, raise_all
 from foldwise.files import staying_here
 from foldwise.fitting.build import explaining
 from foldwise.fitting.instances import import_path, takes_weights
-from foldwise.plan.model import Pipeline, Resampling, Study
+from foldwise.plan.model import Pipeline, Resampling, Study, with_values
 from foldwise.problems import problem_named
 from foldwise.stages import check_data
 from foldwise.stages.check_pipelines import Demands, method_mistakes, probes, step_mistakes, steps_of
+from foldwise.stages.check_precomputed import precomputed_mistakes
 from foldwise.stages.download import is_at_hand
+from foldwise.stages.pooling import pooling_warnings
 from foldwise.stages.rows import load_folds, refuse_too_many_cells
 from foldwise.stages.table import table_record
 from foldwise.store import environments
@@ -82,6 +84,10 @@ def _check_pipeline(
     in_preprocessing = f"preprocessing {pipeline.preprocessing!r}"
     in_method = f"method {pipeline.method!r}"
     candidates = probes(pipeline)
+    metrics = study.metrics | pipeline.objective_metrics
+    is_table_whole = not demands.held_out and all(metric.needs != "features" for metric in metrics.values())
+    for values in candidates:
+        findings.add(in_method, precomputed_mistakes(with_values(pipeline.steps, values), is_table_whole))
     if pipeline.elsewhere:  # each would start a process
         candidates = candidates[:1]
     for values in candidates:
@@ -102,6 +108,7 @@ def _check_dataset(
     in_dataset = f"dataset {resampling.dataset.name!r}"
     folds = load_folds(resampling, record.digest)
     findings.add(in_dataset, check_data.fold_warnings(folds), fatal=False)
+    findings.add(in_dataset, pooling_warnings(resampling, pipelines, record.audit), fatal=False)
     training_sets = check_data.TrainingSets(folds, resampling.seed, study.levels)
     fatal = not study.allow_failures  # a study that allows failures is only warned of cells that will fail
     for pipeline in pipelines:

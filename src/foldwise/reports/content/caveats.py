@@ -15,6 +15,7 @@ from foldwise.reports.formats.blocks import Block, Section, Table, Text, Verbati
 from foldwise.reports.formats.text import ABSENT
 from foldwise.stages.failures import failure_lines, search_warnings
 from foldwise.stages.outcomes import table_use
+from foldwise.stages.pooling import pooling_warnings
 from foldwise.stages.results import About, Results
 from foldwise.words import counted, joined
 
@@ -64,6 +65,20 @@ def _peeking_methods(study: Study) -> list[str]:
     return [pipeline.method for pipeline in one_for_each_method(study) if pipeline.select == "dataset"]
 
 
+def _pooled_categories(about: About) -> list[str]:
+    study = about.plan.study
+    pipelines_of = defaultdict(list)
+    for pair in study.pairs:
+        pipelines_of[pair.resampling].append(study.pipelines[pair.pipeline])
+    sentences = []
+    for position, pipelines in pipelines_of.items():
+        resampling = study.resamplings[position]
+        name = resampling.dataset.name
+        warnings = pooling_warnings(resampling, pipelines, about.datasets[name].audit)
+        sentences += [f"{name}: {warning}" for warning in warnings]
+    return sentences
+
+
 def serious_caveats(results: Results) -> Iterator[str]:
     """The caveats that belong on the first screen."""
     about = results.about
@@ -81,6 +96,9 @@ def serious_caveats(results: Results) -> Iterator[str]:
         )
     yield from search_warnings(results)[:MOST_SEARCH_WARNINGS]
     yield from _worst_data_remarks(about)
+    if pooled := _pooled_categories(about):
+        more = f" {len(pooled) - 1} more like it: see Failures and caveats." if len(pooled) > 1 else ""
+        yield pooled[0] + more
 
 
 def _tracebacks(failures: pd.DataFrame) -> Iterator[Section]:
@@ -180,7 +198,7 @@ def data_blocks(about: About) -> Iterator[Block]:
     """What is known of the datasets. Where they are many, only serious warnings stay in sight."""
     datasets = about.plan.study.datasets
     are_many = len(datasets) > MOST_UNFOLDED_DATASETS
-    prominent = []
+    prominent = _pooled_categories(about)
     minor = []
     for name, dataset in datasets.items():
         audit = about.datasets[name].audit
