@@ -187,3 +187,28 @@ def test_a_killed_search_resumes(project):
     wait_until(lambda: not project.processes(), 10)
     project.scores()
     assert 61 <= project.fits()["a"] <= 64
+
+
+def test_a_run_that_remakes_its_dataset_does_not_end_well_on_the_old_one(project):
+    add(
+        project,
+        'rule clean:\n    input: "raw.csv"\n    output: "one.csv"\n    shell: "cp {input} {output}"\n',
+    )
+    shutil.copy2(project / "one.csv", project / "raw.csv")
+    before = project.scores()
+    pd.read_csv(project / "raw.csv").head(40).to_csv(project / "raw.csv", index=False)
+    assert "Run again" in project.snakemake("reports/s/scores.csv", status=1)
+    assert not project.scores().equals(before)
+
+
+@pytest.mark.slow
+def test_touch_passes_no_old_report_for_new_and_a_users_figure_may_have_a_name_like_ours(project):
+    add(project, 'rule figure:\n    output: touch("reports/{study}/figures/box_mine.png")\n')
+    project.snakemake("all", "reports/s/figures/box_mine.png")
+    before = project.table("leaderboard")
+    project.config["methods"]["b"] = counting(power=1)
+    project.study["methods"].append("b")
+    project.scores()
+    project.snakemake("--touch")
+    project.snakemake()
+    assert len(project.table("leaderboard")) == 2 * len(before)

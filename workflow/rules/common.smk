@@ -1,5 +1,6 @@
 # The input functions. The first one that Snakemake calls reads the config, and writes the request files.
 
+# An input named `declared` is no file: it is empty if the config asks for the output, and else is this.
 # Nothing makes this, so Snakemake turns to a user's rule for the same output, or says that it is missing.
 NOT_IN_CONFIG = ["(not in foldwise's config)"]
 
@@ -13,9 +14,20 @@ def declared_study(wildcards):
     return [] if foldwise_run.study(wildcards.study) else NOT_IN_CONFIG
 
 
+def declared_report_file(wildcards):
+    """A user's own rule may use a name like ours."""
+    if foldwise_run.users_rule_makes(f"reports/{wildcards.study}/{wildcards.file}"):
+        return NOT_IN_CONFIG
+    return declared_study(wildcards)
+
+
 def source_files(wildcards):
+    """A table's key holds its file's digest, so the date says nothing, unless this run may remake the file."""
     dataset = foldwise_run.dataset(wildcards.key)
-    return foldwise_run.source_files(dataset) if dataset else NOT_IN_CONFIG
+    if dataset is None:
+        return NOT_IN_CONFIG
+    files = foldwise_run.source_files(dataset)
+    return [file if foldwise_run.users_rule_makes(file) else ancient(file) for file in files]
 
 
 def tables_of_study(wildcards):

@@ -11,10 +11,10 @@ rule download:
         foldwise_run.jobs.download(foldwise_run.download(wildcards.sha256))
 
 
-# The key is a digest of the file's content and of how it is read, so the file's date says nothing.
+# The key is a digest of the file's content and of how it is read.
 rule table:
     input:
-        source=ancient(source_files),
+        source=source_files,
     output:
         table="data/prepared/{key,[0-9a-f]+}.parquet",
         audit="data/prepared/{key,[0-9a-f]+}.json",

@@ -52,7 +52,7 @@ rule study_report:
 # Lets another rule ask for one of those tables and figures, and brings back one that was deleted.
 rule report_file:
     input:
-        declared=declared_study,
+        declared=declared_report_file,
         original="data/records/{study}/report",
     output:
         file="reports/{study,[^/]+}/{file}",

@@ -235,9 +235,11 @@ def gc(args: Namespace) -> None:
     from foldwise.commands.garbage import collect_garbage
 
     dropped = collect_garbage(partial(_confirm_dropping, args.yes), args.forget)
-    n_cells = len(dropped.paths["cells"]) if dropped else 0
-    print(f"Dropped {n_cells:,} cells.")
-    if dropped and dropped.studies:
+    if dropped is None:
+        print("Nothing was dropped.")
+        return
+    print(f"Dropped {len(dropped.paths['cells']):,} cells.")
+    if dropped.studies:
         print(f"Dropped the reports of {listing(dropped.studies)}, which no config names.")
 
 

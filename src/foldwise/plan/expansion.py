@@ -91,13 +91,13 @@ def _default_preprocessing(outline: Outline, default: str, empty: Variant, metho
 
 
 def _joined(
-    outline: Outline, preprocessing: Variant, entry: MethodEntry, method: Variant, is_only_one: bool
+    outline: Outline, preprocessing: Variant, entry: MethodEntry, method: Variant, is_only_preprocessing: bool
 ) -> list[Pipeline]:
     """The pipeline of a preprocessing and a method, then those that `also` adds.
 
-    A preprocessing without steps leaves the choice to the method, if it `is_only_one` of the study.
+    A preprocessing without steps leaves the choice to the method, if the study has no other.
     """
-    implied = entry.default_preprocessing if is_only_one and not preprocessing.steps else None
+    implied = entry.default_preprocessing if is_only_preprocessing and not preprocessing.steps else None
     if implied:
         preprocessing = _default_preprocessing(outline, implied, preprocessing, method)
     assembler = Assembler(
@@ -143,7 +143,9 @@ def _pipelines(outline: Outline, members: Members) -> list[Pipeline]:
     for preprocessing in preprocessings:
         for entry, method in methods:
             with noting(f"methods.{method.name}", mistakes):
-                main, *companions = _joined(outline, preprocessing, entry, method, len(preprocessings) == 1)
+                main, *companions = _joined(
+                    outline, preprocessing, entry, method, is_only_preprocessing=len(preprocessings) == 1
+                )
                 pipelines += [main, *companions]
                 members.add_companions(method.name, [companion.method for companion in companions])
     if outline.entry.tune and pipelines and not any(pipeline.search for pipeline in pipelines):

@@ -107,7 +107,8 @@ class Surveyor:
                 if version is None:
                     survey.pending[path] = Cell(evaluation, fold, limits, self._features_mb, afresh)
                     continue
-                file, survey.stored[path] = version
+                file, stamp = version
+                survey.stored[path] = stamp
                 if file != path:
                     survey.earlier[path] = file
         return survey

@@ -47,7 +47,9 @@ class Console(logging.Filter):
         if record.levelno >= logging.WARNING:
             return not str(record.msg).startswith(_NOISE)
         rule = getattr(record, "rule_name", None)
-        return rule not in (None, "all") and not self._is_our_rule(rule)
+        if rule is None or rule == "all":
+            return False
+        return not self._is_our_rule(rule)
 
     def expect(self, cells: int) -> None:
         """Show the progress of so many cells."""
@@ -105,7 +107,10 @@ class _Lines:
 def cell_counts(survey: Survey) -> str:
     stored = len(survey.stored)
     pending = len(survey.pending)
-    return f"{stored + pending:,} cells: {stored:,} cached, {pending:,} to run."
+    counts = f"{stored + pending:,} cells: {stored:,} cached, {pending:,} to run."
+    if survey.failed:
+        return f"{counts} Of those cached, {len(survey.failed):,} had failed."
+    return counts
 
 
 def summary(studies: list[Study]) -> tuple[list[str], bool]:

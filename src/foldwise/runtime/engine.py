@@ -86,8 +86,12 @@ class Engine:
         return self._workflow.executor_plugin is None
 
     @property
+    def touches(self) -> bool:
+        return self._workflow.touch
+
+    @property
     def executes(self) -> bool:
-        return not (self.displays or self._workflow.dryrun or self._workflow.touch)
+        return not (self.displays or self._workflow.dryrun or self.touches)
 
     @property
     def on_cluster(self) -> bool:
@@ -116,6 +120,9 @@ class Engine:
 
     def is_our_rule(self, name: str) -> bool:
         return name in self._our_rules
+
+    def users_rule_makes(self, path: str) -> bool:
+        return any(rule.is_producer(path) for rule in self._workflow.rules if not self.is_our_rule(rule.name))
 
     @cached_property
     def _forced(self) -> set[str]:

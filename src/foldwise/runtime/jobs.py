@@ -92,7 +92,7 @@ class Jobs:
             try:
                 warnings = self._call(self.pool, task, f"Checking {study.name}", log, study.code)
             except FoldwiseError:
-                self.refuse([])
+                self.refuse(known_mistakes=[])  # to name those of the other studies too
                 raise
             for warning in [*self._config.warnings, *warnings]:
                 if warning not in self._warned:

@@ -61,6 +61,18 @@ def write_request(path: Path, request: object, made_from_it: Iterable[Path]) -> 
                 os.utime(file, (earlier, earlier))
 
 
+def _date_back_stale_report(study: Study) -> None:
+    """Make a report of other scores older than the scores. After `--touch`, it would pass for theirs."""
+    record = study.record_folder / state.REPORTED
+    reported = load(state.Reported, record)
+    scored = state.last_scored(study)
+    if scored and reported and reported.scores != scored.identity:
+        earlier = (
+            study.record_folder / state.RESULTS / state.SCORED
+        ).stat().st_mtime - COARSEST_CLOCK_SECONDS
+        os.utime(record, (earlier, earlier))
+
+
 class Requests:
     """The requests of one run. `forced` says of a cell's path whether it is to be fitted in any case.
 
@@ -94,18 +106,27 @@ class Requests:
         if self._config.tracking.enabled:
             self._request_tracking()
 
+    def ask_again_for_copies(self) -> None:
+        """Have the next run bring the index and MLflow up to date, whatever `--touch` made them look like."""
+        INDEX_REQUEST.unlink(missing_ok=True)
+        for study in self._config.studies:
+            (study.record_folder / tracked.TRACKING_REQUEST).unlink(missing_ok=True)
+
     def _request_study(self, study: Study) -> None:
         path = study.record_folder / REQUEST
-        number = _round_in(study.record_folder / PLANNED)
+        round_number = _round_in(study.record_folder / PLANNED)
         tables = []
-        if study.folder not in self.settled:
-            number = max(number, _round_in(path)) + 1
+        if study.folder in self.settled:
+            _date_back_stale_report(study)
+        else:
+            requested_round = _round_in(path)  # the higher one, if a run ended before it planned
+            round_number = max(round_number, requested_round) + 1
             for dataset in study.datasets.values():
                 tables += [dataset.table_path, dataset.record_path]
                 if state.current_table(dataset, self._surveyor.present) is None:
                     dataset.record_path.unlink(missing_ok=True)  # so that rule `table` makes it again
         outputs = chain(tables, study.record_folder.rglob("*"), study.report_folder.rglob("*"), [INDEX])
-        write_request(path, Request(study, package_digest(), number), outputs)
+        write_request(path, Request(study, package_digest(), round_number), outputs)
 
     def _request_index(self) -> None:
         own = {study.folder for study in self._config.studies}

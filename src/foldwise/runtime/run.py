@@ -104,6 +104,8 @@ class Run:
             self._requests.write()
         if self._engine.displays:
             return
+        if self._engine.touches:
+            atexit.register(self._requests.ask_again_for_copies)
         for folder, survey in self._requests.surveys.items():
             self._console.say(f"{folder}: {cell_counts(survey)}")
 
@@ -139,6 +141,9 @@ class Run:
         else:
             files = [str(dataset.source.local_path)]
         return [file for file in files if "{" not in file]  # Snakemake would take a brace for a wildcard
+
+    def users_rule_makes(self, path: str) -> bool:
+        return self._engine.users_rule_makes(path)
 
     def studies_with_cell(self, path: str) -> list[str]:
         """The folders of the studies that have this cell, by their plan or else by their latest scores."""
@@ -194,7 +199,11 @@ class Run:
         return -self._turns.get(job, 0)
 
     def fit(self, job: str, receipt_path: str, attempt: int = 1) -> None:
-        """Fit a job's cells. An earlier run's job has none left, or its study would be planned anew."""
+        """Fit a job's cells.
+
+        A job that this run did not schedule needs only its receipt. Had any of its cells been missing, its
+        study would have been planned anew.
+        """
         with self._workers.job():
             if not self._engine.is_main:
                 batch = _stored_batch(job)

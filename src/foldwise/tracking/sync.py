@@ -140,7 +140,11 @@ def _report_runs(
 
 
 def _synced(
-    tracking: Tracking, study: str, number: int, kinds: list[str], log: Callable[[Experiment], list[RunInfo]]
+    tracking: Tracking,
+    study: str,
+    round_number: int,
+    kinds: list[str],
+    log: Callable[[Experiment], list[RunInfo]],
 ) -> Synced:
     """Let `log` give the runs of these kinds that the study should have, and retire the others."""
     try:
@@ -149,16 +153,16 @@ def _synced(
             runs = log(experiment)
             experiment.retire_the_rest()
     except FoldwiseError as fault:
-        return Synced(study, number, fault=str(fault))
-    return Synced(study, number, experiment.id, [run.run_id for run in runs], runs[0].artifact_uri)
+        return Synced(study, round_number, fault=str(fault))
+    return Synced(study, round_number, experiment.id, [run.run_id for run in runs], runs[0].artifact_uri)
 
 
 def sync_runs(tracking: Tracking, request: Path, results_folder: Path, record: Path) -> None:
     """Give the study a run for each pipeline on each dataset."""
     results = read_results(results_folder)
-    number = required(TrackingRequest, request).round
+    round_number = required(TrackingRequest, request).round
     log = partial(_pipeline_runs, tracking, results)
-    save(record, _synced(tracking, results.about.plan.study.name, number, ["pipeline", "cell"], log))
+    save(record, _synced(tracking, results.about.plan.study.name, round_number, ["pipeline", "cell"], log))
 
 
 def sync_report(
@@ -170,15 +174,15 @@ def sync_report(
     record: Path,
 ) -> None:
     """Give the study a run with its report, and an overall run for each pipeline."""
-    earlier = required(Synced, runs)
-    if earlier.fault:
-        save(record, earlier)
+    of_pipelines = required(Synced, runs)
+    if of_pipelines.fault:
+        save(record, of_pipelines)
         return
     reported = required(Reported, reported_file)
     files = {name: results_folder / name for name in CSV_FILES.values()}
     files |= {name: report_folder / name for name in reported.files}
     log = partial(_report_runs, required(About, results_folder / ABOUT), reported, files)
-    save(record, _synced(tracking, earlier.study, earlier.round, ["summary", "overall"], log))
+    save(record, _synced(tracking, of_pipelines.study, of_pipelines.round, ["summary", "overall"], log))
 
 
 def retire_runs(tracking: Tracking, record_folder: Path) -> None:
@@ -191,11 +195,12 @@ def retire_runs(tracking: Tracking, record_folder: Path) -> None:
         if experiment is None or experiment.lifecycle_stage != "active":
             return
         active = all_runs(client, experiment.experiment_id, "", ViewType.ACTIVE_ONLY)
-        retiring = [run for run in active if run.info.run_id in ours or run.data.tags.get(PARENT_TAG) in ours]
-        if retiring:
+        parents = [run for run in active if run.info.run_id in ours]
+        children = [run for run in active if run.data.tags.get(PARENT_TAG) in ours]
+        if parents or children:
             client.set_experiment_tag(experiment.experiment_id, NOTE_TAG, REMOVED_NOTE)
-        for run in sorted(retiring, key=lambda run: run.info.run_id in ours):  # children first
-            client.delete_run(run.info.run_id)
+        for run_id in dict.fromkeys(run.info.run_id for run in [*children, *parents]):
+            client.delete_run(run_id)
 
 
 def retire_study(tracking: Tracking, record_folder: Path, record: Path) -> None:
