@@ -140,6 +140,12 @@ def test_long_ids_are_never_rounded(kind, form, stages):
     assert list(map(str, read_dataset(with_gap, target="v").y)) == list(map(str, IDS[:-1]))
 
 
+@pytest.mark.parametrize("mark", ",. ")
+def test_long_ids_with_thousands_marks_stay_apart(mark, stages):
+    ids = [f'"{number:,}"'.replace(",", mark) for number in IDS]
+    assert read_dataset(save(ids)).X["v"].nunique() == 8
+
+
 def test_a_long_fold_number_can_be_named(stages):
     numbers = [10**18 + 1, 2 * 10**18 + 1] * 3
     folds, _ = planned(stages, save(numbers), {"predefined": "v", "test": str(numbers[1])})

@@ -9,15 +9,22 @@ from foldwise.data.names import plain_label
 EXACT_BELOW = 2**53
 SHEETS_EXACT_BELOW = 10**15  # a spreadsheet puts zeros in place of all digits after the 15th
 _INTEGER = re.compile(r"-?\d{1,300}", re.ASCII)
+_THOUSANDS_MARK = re.compile(r"(?<=\d)[,.\s'’](?=\d{3}(?!\d))")
 
 
 def is_integer(text: str) -> bool:
     return bool(_INTEGER.fullmatch(text))
 
 
+def _without_thousands_marks(text: str) -> str:
+    digits, n_marks = _THOUSANDS_MARK.subn("", text)
+    return digits if n_marks > 1 else text  # a single one may mark decimals
+
+
 def floats_would_merge(texts: list[str]) -> bool:
     """Whether two different integers among the texts have the same float."""
-    integers = {int(label) for label in map(plain_label, texts) if is_integer(label)}
+    labels = [plain_label(_without_thousands_marks(text)) for text in texts]
+    integers = {int(label) for label in labels if is_integer(label)}
     return len(set(map(float, integers))) < len(integers)
 
 
