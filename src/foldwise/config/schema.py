@@ -2,7 +2,17 @@
 
 from typing import TYPE_CHECKING, Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Discriminator, Field, Tag, create_model, model_validator
+from pydantic import (
+    BeforeValidator,
+    Discriminator,
+    Field,
+    Tag,
+    TypeAdapter,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+    create_model,
+    model_validator,
+)
 
 from foldwise.axes import AXES, Seed
 from foldwise.checked import Checked, Many
@@ -116,13 +126,36 @@ class Range(Checked):
         return self._intervals()[0]
 
 
-def _range_or_list(given: object) -> str:
+class Distribution(Checked):
+    """One of SciPy's distributions of a single number, to draw from."""
+
+    class_path: str = Field(alias="class", pattern=r"^scipy\.stats\.\w+$")
+    params: dict[str, int | float | list[float]] = {}
+
+
+def _kind_of_options(given: object) -> str:
+    if isinstance(given, Distribution) or (isinstance(given, dict) and "class" in given):
+        return "distribution"
     return "range" if isinstance(given, dict | Range) else "list"
 
 
 _RangeOptions = Annotated[Range, Tag("range")]
+_DistributionOptions = Annotated[Distribution, Tag("distribution")]
 _ListOptions = Annotated[list[object], Field(min_length=1), Tag("list")]
-Space = dict[str, Annotated[_RangeOptions | _ListOptions, Discriminator(_range_or_list)]]
+Options = Range | Distribution | list[object]  # the values that one parameter may take in a search
+Space = dict[
+    str, Annotated[_RangeOptions | _DistributionOptions | _ListOptions, Discriminator(_kind_of_options)]
+]
+
+
+def _one_or_several(given: object, as_list: ValidatorFunctionWrapHandler) -> list[Space]:
+    """One space needs no brackets. A mistake in it is then named without a position."""
+    if isinstance(given, list):
+        return as_list(given)
+    return [TypeAdapter(Space).validate_python(given)]
+
+
+Spaces = Annotated[list[Space], WrapValidator(_one_or_several)]  # a candidate comes from one of them
 
 
 class Budget(Checked):
@@ -136,7 +169,13 @@ class Budget(Checked):
 
 
 class Tune(Budget):
-    space: Space = Field(min_length=1)
+    space: Spaces
+
+    @model_validator(mode="after")
+    def _something_to_tune(self) -> Self:
+        if not any(self.space):
+            raise ValueError("its `space` names no parameter.")
+        return self
 
 
 class Threshold(Checked):
@@ -168,7 +207,7 @@ class MethodEntry(Limits):
     inputs: Many[str] = []
     params: dict[str, object] = {}
     grid: GridValues = {}
-    space: Space = {}
+    space: Spaces = []
     tune: Tune | None = None
     threshold: Threshold | None = None
     early_stopping: Annotated[EarlyStopping | None, BeforeValidator(_switch)] = None

@@ -1,11 +1,11 @@
 """Choices that are made on validation predictions alone: an ensemble's weights, and a decision threshold."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from foldwise.errors import FoldwiseError
+from foldwise.fitting.candidates import merit_of
 from foldwise.plan.model import Objective
 from foldwise.problems.contract import Predictions
 from foldwise.problems.parts import Problem
@@ -29,9 +29,7 @@ class Judge:
         return Scorecard(self.problem, predictions).score(self.objective.name, self.objective.metric)
 
     def merit_of_score(self, score: float) -> float:
-        if math.isnan(score):
-            return -math.inf
-        return float(f"{self.sign * score:.10g}")  # by digits, not decimals: errors may be in any unit
+        return merit_of(self.sign * score)
 
     def merit(self, predictions: Predictions) -> float:
         return self.merit_of_score(self.score(predictions))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from foldwise.config.schema import Limits
 from foldwise.files import CELLS, LOGS, digest
 from foldwise.plan.model import Level, Pipeline, Resampling, Study
-from foldwise.plan.revisions import revisions
+from foldwise.plan.revisions import revisions, revisions_of_fits
 
 
 class Fold(NamedTuple):
@@ -95,13 +95,13 @@ def table_key(resampling: Resampling, table: str) -> str:
 
 
 def _evaluation(resampling: Resampling, table: TableUse, pipeline: Pipeline, level: Level) -> Evaluation:
-    revised = revisions(pipeline, table.classes)
+    revised = revisions_of_fits(pipeline, table.classes)
     inner: list[int | None] = []
     if pipeline.inner or pipeline.early_stopping:
         # What inner folds optimise may depend on the positive class, and their gap on the outer one.
         inner = [table.positive, resampling.split.gap if resampling.split else None]
     rows = table_key(resampling, table.digest)
-    pipeline_key = digest([pipeline.key, revised, inner])
+    pipeline_key = digest([pipeline.key, revisions(pipeline, table.classes), inner])
     folder = f"{CELLS}/{rows}/{pipeline_key}"
     trials = f"{rows}/{digest([pipeline.fitting, revised])}" if pipeline.inner else ""
     return Evaluation(resampling, pipeline, level, table.digest, table.positive, folder, trials)

@@ -14,7 +14,7 @@ from pydantic_core import CoreSchema, core_schema
 from foldwise.axes import AXIS_NAMES, ROW_AXES, SEED_AXIS
 from foldwise.config.origin import Origin
 from foldwise.config.published import Published
-from foldwise.config.schema import Compare, EarlyStopping, Limits, Metric, Range, Style, Subset, Tracking
+from foldwise.config.schema import Compare, EarlyStopping, Limits, Metric, Options, Style, Subset, Tracking
 from foldwise.config.split import Split
 from foldwise.data.facts import Audit
 from foldwise.data.spec import ReadOptions, Source, TargetKind
@@ -177,40 +177,65 @@ class Objective:
         return self.metric.title or self.name
 
 
+def _plain_options(options: Options) -> Json:
+    if isinstance(options, list):
+        return options
+    return options.model_dump(mode="json", by_alias=True, exclude_defaults=True)
+
+
 @dataclass(frozen=True)
 class Search:
-    """A search for hyperparameters. With `ensemble`, its trials are also blended."""
+    """A search for hyperparameters, in one space or in a list of several.
 
-    space: dict[str, Range | list[object]]
+    With `ensemble`, its trials are also blended.
+    """
+
+    space: dict[str, Options] | list[dict[str, Options]]
     objective: Objective
     n_iter: int | None
     sampler: str = "random"
     ensemble: bool = False
 
     @property
+    def spaces(self) -> list[dict[str, Options]]:
+        """The spaces, of which each candidate comes from one."""
+        return self.space if isinstance(self.space, list) else [self.space]
+
+    @property
+    def parameters(self) -> list[str]:
+        """The names that any of the spaces has, each once."""
+        return list(dict.fromkeys(name for space in self.spaces for name in space))
+
+    @property
     def listed(self) -> bool:
         """Whether the candidates can be drawn from lists, without repeating one."""
-        has_range = any(isinstance(options, Range) for options in self.space.values())
-        return self.sampler == "random" and not has_range
+        has_only_lists = all(isinstance(options, list) for space in self.spaces for options in space.values())
+        return self.sampler == "random" and has_only_lists
+
+    @property
+    def combinations(self) -> int:
+        """How many candidates the lists of a `listed` search hold."""
+        total = 0
+        for space in self.spaces:
+            total += math.prod(len(options) for options in space.values() if isinstance(options, list))
+        return total
 
     @property
     def size(self) -> int:
         """How many candidates are tried."""
         if not self.listed:
             return self.n_iter or 0
-        combinations = math.prod(len(options) for options in self.space.values() if isinstance(options, list))
-        return combinations if self.n_iter is None else min(combinations, self.n_iter)
+        return self.combinations if self.n_iter is None else min(self.combinations, self.n_iter)
 
     @property
-    def plain_space(self) -> dict[str, Json]:
-        """The space as JSON data, in the form that a config gives it in."""
-        space: dict[str, Json] = {}
-        for name, options in self.space.items():
-            if isinstance(options, Range):
-                space[name] = options.model_dump(mode="json", by_alias=True, exclude_defaults=True)
-            else:
-                space[name] = options
-        return space
+    def plain_spaces(self) -> list[dict[str, Json]]:
+        """The spaces as JSON data."""
+        return [{name: _plain_options(options) for name, options in space.items()} for space in self.spaces]
+
+    @property
+    def plain_space(self) -> Json:
+        """The space or the list of spaces as JSON data, in the form that a config gives it in."""
+        return self.plain_spaces if isinstance(self.space, list) else self.plain_spaces[0]
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from foldwise.config.schema import TIMES, Budget, EarlyStopping, Limits, MethodEntry, Metric, Range, Space
+from foldwise.config.schema import TIMES, Budget, EarlyStopping, Limits, MethodEntry, Metric, Space
 from foldwise.config.split import Split
 from foldwise.errors import FoldwiseError
 from foldwise.files import digest
@@ -13,6 +13,7 @@ from foldwise.plan.code import code_behind
 from foldwise.plan.definitions import Variant
 from foldwise.plan.model import Elsewhere, Objective, Pipeline, Search, with_values
 from foldwise.plan.sources import require_inputs
+from foldwise.plan.spaces import resolved_space
 from foldwise.plan.values import dotted_paths, storable
 from foldwise.problems.declarations import Declaration
 
@@ -56,14 +57,14 @@ def _elsewhere(entry: MethodEntry) -> Elsewhere | None:
     return Elsewhere(entry.environment, entry.command, entry.versions)
 
 
-def _space(entry: MethodEntry) -> Space:
+def _spaces(entry: MethodEntry) -> list[Space]:
     return entry.tune.space if entry.tune else entry.space
 
 
 def _budget(entry: MethodEntry, study_budget: Budget | None) -> Budget | None:
     """How a method is tuned: by its own `tune`, under what the study's sets. None if it is not tuned."""
     given = [budget for budget in (entry.tune, study_budget) if budget]
-    if not given or not _space(entry):
+    if not given or not any(_spaces(entry)):
         return None
     keys = {}
     for budget in given:
@@ -131,11 +132,11 @@ def _is_for_a_step(key: str, pipeline: Pipeline) -> bool:
 def _with_code(pipeline: Pipeline) -> Pipeline:
     """The pipeline with the digests and versions of the code that it names."""
     steps = pipeline.steps
-    space = pipeline.search.plain_space if pipeline.search else {}
+    spaces = pipeline.search.plain_spaces if pipeline.search else []
     if pipeline.elsewhere:  # that class is not ours to read: its code is observed as it runs
         steps = steps[:-1]
-        space = {key: options for key, options in space.items() if _is_for_a_step(key, pipeline)}
-    in_space = list(dotted_paths(space))
+        spaces = [{key: space[key] for key in space if _is_for_a_step(key, pipeline)} for space in spaces]
+    in_space = list(dotted_paths(spaces))
     named = [*dotted_paths(steps), *in_space]
     named += [objective.metric.function for objective in pipeline.objectives if objective.metric.function]
     if pipeline.search and not pipeline.search.listed:
@@ -163,13 +164,12 @@ class Assembler:
             raise FoldwiseError("a time cannot be the metric of `tune` or `threshold`.")
         return Objective(name, metric)
 
-    def _search(self, written_space: Space, budget: Budget, method: Variant) -> Search:
-        in_both = written_space.keys() & method.grid.keys()
+    def _search(self, written: list[Space], budget: Budget, method: Variant) -> Search:
+        in_both = [key for space in written for key in space if key in method.grid]
         if in_both:
             raise FoldwiseError(f"{min(in_both)!r} is in both `grid` and the space to tune.")
-        space = {}
-        for key, options in written_space.items():
-            space[key] = options if isinstance(options, Range) else storable(options)
+        spaces = [resolved_space(space) for space in written]
+        space = spaces if len(spaces) > 1 else spaces[0]
         objective = self._objective(budget.metric or self.first_metric)
         search = Search(space, objective, budget.n_iter, budget.sampler, ensemble="ensemble" in budget.also)
         if not search.listed and search.n_iter is None:
@@ -208,7 +208,7 @@ class Assembler:
         require_inputs(inputs)
         last_step = {"class": entry.class_path or COMMAND_CLASS, "params": storable(entry.params)}
         budget = _budget(entry, self.study_budget)
-        search = self._search(_space(entry), budget, method) if budget else None
+        search = self._search(_spaces(entry), budget, method) if budget else None
         main = Pipeline(
             preprocessing=preprocessing.name,
             method=method.name,

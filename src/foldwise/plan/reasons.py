@@ -7,6 +7,7 @@ from foldwise.axes import AXIS_NAMES
 from foldwise.plan.cells import Cell, Evaluation, Plan, TableUse
 from foldwise.plan.model import Pipeline, Resampling, Study
 from foldwise.plan.revisions import revisions
+from foldwise.plan.spaces import draws_anew
 from foldwise.plan.survey import raised_limits
 from foldwise.plan.values import shown
 from foldwise.store.environments import shown_input
@@ -55,6 +56,8 @@ def pipeline_changes(old: Pipeline, new: Pipeline) -> Iterator[str]:
         yield from _differences(old_step["params"], new_step["params"])
     for change in _differences(old.choosing, new.choosing):
         yield f"tune {change}"
+    if old.search and new.search and draws_anew(old.search, new.search):
+        yield "which crosses 1% of the space and so draws other candidates"
     yield from _differences(_further_settings(old), _further_settings(new))
     modules = sorted(old.code.modules.keys() | new.code.modules.keys())
     edited = [name for name in modules if old.code.modules.get(name) != new.code.modules.get(name)]

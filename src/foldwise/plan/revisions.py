@@ -9,6 +9,8 @@ from collections.abc import Callable
 
 from foldwise.plan.model import Pipeline
 
+_RANDOM_TRIALS_OF_TPE = 10  # it starts with these, whatever they score
+
 
 def _mentions(pipeline: Pipeline, text: str) -> bool:
     return text in json.dumps([pipeline.steps, pipeline.choosing])
@@ -25,12 +27,28 @@ def _metric_of_the_wrong_class(pipeline: Pipeline, classes: list[str]) -> bool:
     )
 
 
+def _is_guided_by_tpe(pipeline: Pipeline) -> bool:
+    search = pipeline.search
+    return search is not None and search.sampler == "tpe" and search.size > _RANDOM_TRIALS_OF_TPE
+
+
 _REVISIONS: dict[str, Callable[[Pipeline, list[str]], bool]] = {
     "one-against-one decisions are turned into one per class": _one_against_one,
     "a user's tuning metric judges the positive class": _metric_of_the_wrong_class,
 }
 
+# These change only which candidates a search tries or picks. Its stored trials still hold.
+_REVISIONS_OF_CHOICES: dict[str, Callable[[Pipeline], bool]] = {
+    "TPE learns from failed trials, and from scores in any unit": _is_guided_by_tpe,
+}
+
+
+def revisions_of_fits(pipeline: Pipeline, classes: list[str]) -> list[str]:
+    """The changes that concern each single fit of this pipeline, on a dataset with these classes."""
+    return [name for name, concerns in _REVISIONS.items() if concerns(pipeline, classes)]
+
 
 def revisions(pipeline: Pipeline, classes: list[str]) -> list[str]:
-    """The changes that concern this pipeline, on a dataset with these classes."""
-    return [name for name, concerns in _REVISIONS.items() if concerns(pipeline, classes)]
+    """All the changes that concern this pipeline's cells, on a dataset with these classes."""
+    of_choices = [name for name, concerns in _REVISIONS_OF_CHOICES.items() if concerns(pipeline)]
+    return [*revisions_of_fits(pipeline, classes), *of_choices]

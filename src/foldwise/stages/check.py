@@ -83,7 +83,9 @@ def _check_pipeline(
     )
     in_preprocessing = f"preprocessing {pipeline.preprocessing!r}"
     in_method = f"method {pipeline.method!r}"
-    candidates = probes(pipeline)
+    candidates = []
+    with findings.noting(in_method):
+        candidates = probes(pipeline)
     metrics = study.metrics | pipeline.objective_metrics
     is_table_whole = not demands.held_out and all(metric.needs != "features" for metric in metrics.values())
     for values in candidates:
@@ -112,13 +114,19 @@ def _check_dataset(
     training_sets = check_data.TrainingSets(folds, resampling.seed, study.levels)
     fatal = not study.allow_failures  # a study that allows failures is only warned of cells that will fail
     for pipeline in pipelines:
-        steps = steps_of(pipeline, probes(pipeline)[0], folds.problem, folds.rows.target)
-        check_data.check_width(steps[0], record.audit)
+        candidates = [
+            steps_of(pipeline, values, folds.problem, folds.rows.target) for values in probes(pipeline)
+        ]
+        check_data.check_width(candidates[0][0], record.audit)
         where = f"{in_dataset}, method {pipeline.method!r}"
         with findings.noting(where, fatal):
             sizes = training_sets.sizes(pipeline)
-            failures = check_data.certain_failures(pipeline, steps, folds.rows, record.audit, sizes)
-            findings.add(where, failures, fatal)
+            failures = [
+                list(check_data.certain_failures(pipeline, steps, folds.rows, record.audit, sizes))
+                for steps in candidates
+            ]
+            if all(failures):  # else a search goes on with its other candidates
+                findings.add(where, failures[0], fatal)
 
 
 def _check_study(study: Study, findings: _Findings) -> None:

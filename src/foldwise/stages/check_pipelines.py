@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from foldwise.config.schema import Metric, Range
+from foldwise.config.schema import Distribution, Metric, Options, Range
 from foldwise.errors import FoldwiseError, unknown
 from foldwise.estimators.private import validate_parameters
 from foldwise.fitting import boosters, build, foreign
 from foldwise.fitting.candidates import Values
+from foldwise.fitting.distributions import value_at
 from foldwise.fitting.instances import abilities, booster_of, parts_of
 from foldwise.plan.model import Pipeline, Step, with_values
 from foldwise.problems.contract import Abilities, Target
@@ -30,16 +31,21 @@ class Demands:
     weighted: bool
 
 
+def _values_to_probe(options: Options) -> list[object]:
+    if isinstance(options, Distribution):  # its tails may reach values that only fail a rare trial
+        return [value_at(options, 0.5)]
+    return list(options.ends) if isinstance(options, Range) else options
+
+
 def probes(pipeline: Pipeline) -> list[Values]:
     """Candidates that try each listed value and each end of a range once. Without a search, one empty."""
-    space = pipeline.search.space if pipeline.search else {}
-    to_try = {}
-    for key, options in space.items():
-        to_try[key] = list(options.ends) if isinstance(options, Range) else options
-    first = {key: values[0] for key, values in to_try.items()}
-    candidates = [first]
-    for key, values in to_try.items():
-        candidates += [first | {key: value} for value in values[1:]]
+    candidates = []
+    for space in pipeline.search.spaces if pipeline.search else [{}]:
+        to_try = {key: _values_to_probe(options) for key, options in space.items()}
+        first = {key: values[0] for key, values in to_try.items()}
+        candidates.append(first)
+        for key, values in to_try.items():
+            candidates += [first | {key: value} for value in values[1:]]
     return candidates
 
 

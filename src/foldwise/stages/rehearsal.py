@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from foldwise.fitting.candidates import Values, some_candidates
 from foldwise.fitting.failures import failure_of, is_own_fault
 from foldwise.fitting.features import FeatureStore
 from foldwise.fitting.local_code import observed
@@ -9,13 +10,13 @@ from foldwise.fitting.standardised import standardised
 from foldwise.fitting.trainer import Part, Trainer
 from foldwise.plan.model import Resampling, Study
 from foldwise.problems.contract import Predictions, TableRows
-from foldwise.stages.check_pipelines import probes
 from foldwise.stages.outcomes import scores
 from foldwise.stages.rows import load_folds
 from foldwise.stages.table import table_record
 
 SAMPLE_ROWS = 200
 LEAST_ROWS_PER_CLASS = 20
+MOST_CANDIDATES = 30
 
 
 def _sample(rows: TableRows, numbers: np.ndarray) -> np.ndarray:
@@ -38,8 +39,7 @@ def _awkwardness(resampling: Resampling) -> int:
     return len([kind for kind in ("categorical", "missing values") if summary[kind]])
 
 
-def rehearse(study: Study, position: int) -> str | None:
-    """What goes wrong with the pipeline at this position, if anything, on its most awkward dataset."""
+def _rehearse_candidate(study: Study, position: int, values: Values) -> str | None:
     pipeline = study.pipelines[position]
     resamplings = [study.resamplings[pair.resampling] for pair in study.pairs if pair.pipeline == position]
     resampling = max(resamplings, key=_awkwardness)
@@ -55,7 +55,7 @@ def rehearse(study: Study, position: int) -> str | None:
     where = f"{label}, tried on {len(train)} rows"
     try:
         with observed([]):
-            fit = trainer.fit(probes(pipeline)[0], part)
+            fit = trainer.fit(values, part)
     except BaseException as error:
         if not is_own_fault(error):
             raise
@@ -71,3 +71,19 @@ def rehearse(study: Study, position: int) -> str | None:
         if score.error:
             return f"{where}: the metric {name}: {score.error}"
     return None
+
+
+def rehearse(study: Study, position: int) -> str | None:
+    """What goes wrong with the pipeline at this position, if anything, on its most awkward dataset.
+
+    A search goes on without a trial that fails, so one candidate that works is enough.
+    """
+    pipeline = study.pipelines[position]
+    candidates = some_candidates(pipeline.search, pipeline.seed, MOST_CANDIDATES) if pipeline.search else [{}]
+    failures = []
+    for values in candidates:
+        failure = _rehearse_candidate(study, position, values)
+        if failure is None:
+            return None
+        failures.append(failure)
+    return failures[0]

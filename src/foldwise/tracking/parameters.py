@@ -22,18 +22,25 @@ def _estimator_parameters(evaluation: Evaluation, folds: list[Outcome]) -> dict[
 
 def _tuning_parameters(search: Search, folds: list[Outcome], estimator: dict[str, str]) -> dict[str, str]:
     """A tuned parameter has no one value: give what each fold chose, not the class's default."""
-    tuned_keys = {f"method.{name}" for name in search.space}
-    tuned_keys |= {name.replace("__", ".", 1) for name in search.space}  # those of a preprocessing
+    tuned_keys = {f"method.{name}" for name in search.parameters}
+    tuned_keys |= {name.replace("__", ".", 1) for name in search.parameters}  # those of a preprocessing
     parameters = {key: "tuned" for key in estimator if key in tuned_keys}
     parameters["tune.metric"] = search.objective.name
     parameters["tune.n_iter"] = str(search.size)
     parameters["tune.sampler"] = search.sampler
-    for name, options in search.plain_space.items():
-        chosen = [str(outcome.fitted[name]) for outcome in folds if name in outcome.fit.tuned]
+    for number, space in enumerate(search.plain_spaces, start=1):
+        prefix = f"tune.space.{number}" if len(search.spaces) > 1 else "tune.space"
+        parameters |= {f"{prefix}.{name}": shown(options) for name, options in space.items()}
+    winners = []
+    for outcome in folds:
+        if outcome.fit.tuned.keys() & {"tuning_score", *search.parameters}:  # not an ensemble, nor failed
+            winners.append({name: outcome.fitted[name] for name in outcome.fit.tuned})
+    for name in search.parameters:
+        chosen = [str(winner[name]) for winner in winners if name in winner]
         times_chosen = Counter(chosen)
-        parameters[f"tune.space.{name}"] = shown(options)
         parameters[f"tuned.{name}"] = max(chosen, key=times_chosen.__getitem__, default="")
-        parameters[f"tuned_by_fold.{name}"] = ", ".join(chosen)
+        # A fold's winner may come from a space without this parameter.
+        parameters[f"tuned_by_fold.{name}"] = ", ".join(str(winner.get(name, "-")) for winner in winners)
     return parameters
 
 

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import bdtrc
 
-from foldwise.config.schema import Range
+from foldwise.config.schema import Distribution, Options, Range
+from foldwise.fitting.distributions import quantiles_of
 from foldwise.plan.model import Search
 from foldwise.plan.values import for_table
 from foldwise.reports.content.protocol import budget_in_words
@@ -17,7 +18,8 @@ from foldwise.words import joined
 EDGE = 0.1  # of a range, on its own scale
 PILED_SHARE = 0.4
 PILED_P = 0.01
-Options = Range | list[object]
+ONE_SEARCH = ["pipeline", "dataset", "repeat", "fold", "level"]
+_Candidate = dict[str, str | int | float]
 
 
 def _places(values: pd.Series, options: Options) -> pd.Series | None:
@@ -25,6 +27,8 @@ def _places(values: pd.Series, options: Options) -> pd.Series | None:
 
     None if the options have no order, or nothing between their ends.
     """
+    if isinstance(options, Distribution):
+        return pd.Series(quantiles_of(options, values.to_numpy(float)))
     if isinstance(options, Range):
         scale = np.log if options.log else np.asarray
         low, high = scale(options.ends)
@@ -37,7 +41,7 @@ def _places(values: pd.Series, options: Options) -> pd.Series | None:
 
 def _can_go_no_lower(options: Options) -> bool:
     """Whether the options are counts from 0 or 1."""
-    if isinstance(options, list) or not options.whole:
+    if not isinstance(options, Range) or not options.whole:
         return False
     low, _ = options.ends
     return low in (0, 1)
@@ -70,19 +74,74 @@ def _piles(chosen: pd.Series, tried: pd.Series, options: Options) -> Iterator[st
 def _chosen_in_words(chosen: pd.Series, options: Options) -> str:
     if chosen.empty:
         return ABSENT
-    if isinstance(options, Range):
+    if not isinstance(options, list):
         lowest, median, highest = np.quantile(chosen.to_numpy(float), [0, 0.5, 1])
         return f"median {median:.3g}, from {lowest:.3g} to {highest:.3g}"
     counts = chosen.map(str).value_counts()
     return joined([f"{value} ({n})" for value, n in counts.items()], 4)
 
 
-def _tried(candidates: pd.Series, parameter: str, options: Options) -> pd.Series:
+def _tried(candidates: list[_Candidate], parameter: str, options: Options) -> pd.Series:
     """A parameter's value in each trial. Where no trials were kept, each listed option counts once."""
     values = [candidate[parameter] for candidate in candidates]
     if not values and isinstance(options, list):
         values = list(map(for_table, options))
     return pd.Series(values, dtype=object)
+
+
+def _is_among(value: str | int | float, options: Options) -> bool:
+    if isinstance(options, list):
+        return value in map(for_table, options)
+    if isinstance(value, str):
+        return False
+    return isinstance(options, Distribution) or options.ends[0] <= value <= options.ends[1]
+
+
+def _is_from(candidate: _Candidate, space: dict[str, Options]) -> bool:
+    if candidate.keys() != space.keys():
+        return False
+    return all(_is_among(candidate[name], options) for name, options in space.items())
+
+
+def _by_space(candidates: list[_Candidate], search: Search) -> list[list[_Candidate]]:
+    """The candidates of each of the search's spaces. One that two spaces hold counts for the first."""
+    if len(search.spaces) == 1:
+        return [candidates]
+    by_space: list[list[_Candidate]] = [[] for _ in search.spaces]
+    for candidate in candidates:
+        for space, of_space in zip(search.spaces, by_space, strict=True):
+            if _is_from(candidate, space):
+                of_space.append(candidate)
+                break
+    return by_space
+
+
+def _winners(fitted: pd.DataFrame, search: Search) -> list[_Candidate]:
+    """The values that each fold chose, from one pipeline's rows of the table `fitted`."""
+    winners: dict[tuple[object, ...], _Candidate] = {}
+    parameters = search.parameters
+    for *cell, name, value in fitted[[*ONE_SEARCH, "name", "value"]].itertuples(index=False):
+        winner = winners.setdefault(tuple(cell), {})
+        if name in parameters:
+            winner[name] = value
+    return list(winners.values())
+
+
+def _choices(
+    search: Search, winners: list[_Candidate], tried: list[_Candidate]
+) -> Iterator[tuple[str, str, list[str]]]:
+    """For each parameter of each space: its name, what was chosen, and the remarks on piles."""
+    by_space = zip(search.spaces, _by_space(winners, search), _by_space(tried, search), strict=True)
+    for number, (space, own_winners, own_tried) in enumerate(by_space, start=1):
+        suffix = f" (space {number})" if len(search.spaces) > 1 else ""
+        if not space:
+            yield f"none{suffix}", f"the defaults ({len(own_winners)})", []
+        for parameter, options in space.items():
+            chosen = pd.Series(
+                [winner[parameter] for winner in own_winners if parameter in winner], dtype=object
+            )
+            piles = list(_piles(chosen, _tried(own_tried, parameter, options), options))
+            yield parameter + suffix, _chosen_in_words(chosen, options), piles
 
 
 def chosen_values(
@@ -92,13 +151,11 @@ def chosen_values(
     rows = []
     warnings = []
     for label, search in searches.items():
-        own_fitted = fitted[fitted["pipeline"] == label]
-        candidates = trials.loc[trials["pipeline"] == label, "values"]
+        winners = _winners(fitted[fitted["pipeline"] == label], search)
+        tried = trials.loc[trials["pipeline"] == label, "values"].tolist()
         budget = budget_in_words(search)
-        for parameter, options in search.space.items():
-            chosen = own_fitted.loc[own_fitted["name"] == parameter, "value"]
-            piles = list(_piles(chosen, _tried(candidates, parameter, options), options))
-            rows.append([label, parameter, budget, _chosen_in_words(chosen, options), "; ".join(piles)])
+        for parameter, chosen, piles in _choices(search, winners, tried):
+            rows.append([label, parameter, budget, chosen, "; ".join(piles)])
             for pile in piles:
                 warnings.append(f"{label}, {parameter}: {pile} of its range. A wider one may do better.")
     caption = "The values that the searches chose, over all datasets and folds. fitted.csv has each."

@@ -2,12 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
 
 import pandas as pd
 
 from foldwise.axes import ROW_AXES, SEED_AXIS
-from foldwise.config.schema import Range
+from foldwise.config.schema import Distribution, Options
 from foldwise.plan.model import Pipeline, Search, Study
 from foldwise.plan.values import dotted_paths, shown
 from foldwise.problems import problem_named
@@ -128,9 +127,11 @@ def _row_axes(about: About) -> Iterator[str]:
         )
 
 
-def _options_in_words(options: Range | list[object]) -> str:
+def _options_in_words(options: Options) -> str:
     if isinstance(options, list):
         return f"among {shown(options)}"
+    if isinstance(options, Distribution):
+        return f"from SciPy's {shown(options.model_dump(by_alias=True))}"
     low, high = options.ends
     words = f"from {low:g} to {high:g}"
     if options.whole:
@@ -141,12 +142,17 @@ def _options_in_words(options: Range | list[object]) -> str:
 
 
 def _space_in_words(search: Search) -> str:
-    return "; ".join(f"{name} {_options_in_words(options)}" for name, options in search.space.items())
+    spaces = []
+    for space in search.spaces:
+        parameters = [f"{name} {_options_in_words(options)}" for name, options in space.items()]
+        spaces.append("; ".join(parameters) or "the defaults")
+    if len(spaces) == 1:
+        return spaces[0]
+    return ", or ".join(f"space {number}: {words}" for number, words in enumerate(spaces, start=1))
 
 
 def budget_in_words(search: Search) -> str:
-    without_limit = replace(search, n_iter=None)
-    if search.listed and search.size == without_limit.size:
+    if search.listed and search.size == search.combinations:
         return f"a grid search of {counted(search.size, 'candidate')}"
     sampler = "the TPE sampler" if search.sampler == "tpe" else "random search"
     return f"{counted(search.size, 'trial')} of {sampler}"

@@ -9,7 +9,7 @@ import pandas as pd
 from foldwise.files import path_name
 from foldwise.plan.model import Objective, Search, Study
 from foldwise.reports.content import intervals
-from foldwise.reports.content.chosen import chosen_values
+from foldwise.reports.content.chosen import ONE_SEARCH, chosen_values
 from foldwise.reports.content.evidence import Evidence
 from foldwise.reports.content.leaderboard import leaderboard
 from foldwise.reports.content.paper_table import best_of_each_row
@@ -22,7 +22,6 @@ from foldwise.stages.results import Results
 VARIANTS = ("default", "tuned", "ensemble")
 MOST_SERIES = 10
 LONGEST_ERROR = 300  # characters
-_ONE_SEARCH = ["pipeline", "dataset", "repeat", "fold", "level"]
 
 
 def _searches(study: Study, view: View) -> dict[str, Search]:
@@ -72,7 +71,7 @@ def _best_so_far(trials: pd.DataFrame, objective: Objective, sampled: list[str])
 
     Only the `sampled` pipelines have scores on the test rows.
     """
-    search = [trials[key] for key in _ONE_SEARCH]
+    search = [trials[key] for key in ONE_SEARCH]
     sign = 1 if objective.metric.direction == "higher" else -1
     record = (sign * trials["score"]).groupby(search).cummax()
     # A failed trial has no score, and only one that takes the lead is scored on the test rows.
