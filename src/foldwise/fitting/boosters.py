@@ -5,13 +5,14 @@ import re
 import warnings
 from contextlib import suppress
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
+from foldwise.fitting import column_parameters
 from foldwise.fitting.instances import booster_of, parts_of
-from foldwise.plan.pipelines import STOPPING_PARAMETERS
+from foldwise.plan.stopping import ROUNDS_PARAMETERS, asked_by
 from foldwise.protocols import Booster, Matrix, Method
 
 # The names under which each library takes its number of threads. The first is the usual one.
@@ -48,8 +49,11 @@ def readable(X: Matrix, libraries: set[str]) -> Matrix:
     for name in categorical_columns(frame):
         categories = frame[name].cat
         frame[name] = categories.rename_categories(categories.categories.astype(str))
-        if "catboost" in libraries:  # it knows no missing category
+        if libraries == {"catboost"}:  # it knows no missing category
             frame[name] = frame[name].astype(object).fillna("")
+        elif "catboost" in libraries:  # and the others know no text
+            with_empty = dict.fromkeys([*frame[name].cat.categories, ""])
+            frame[name] = frame[name].cat.set_categories(list(with_empty)).fillna("")
     return frame
 
 
@@ -77,19 +81,48 @@ def _configure(booster: Booster, library: str, categorical: list[str], threads: 
     booster.set_params(**settings)
 
 
-def configure_all(method: Method, X: Matrix, threads: int) -> set[str]:
-    """Give the boosters in a method their threads and the categorical columns. Returns their libraries."""
-    boosters = boosters_in(method)
-    categorical = []
-    # One that sits behind a user's own steps may never see our columns.
-    if boosters and not hasattr(method, "steps"):
-        categorical = categorical_columns(readable(X, set()))
-    libraries = set()
+def _settle_columns(method: Method, boosters: list[Booster], X: Matrix, readable_X: Matrix) -> None:
+    """Make the parameters that name columns of `X` hold for the rows that the method will get."""
+    with_our_columns = list(column_parameters.given_our_columns(method))
+    for part in with_our_columns:
+        if booster_of(part) == "catboost":
+            column_parameters.refuse_numbers_as_categories(cast(Booster, part), X)
+    if isinstance(X, pd.DataFrame):
+        column_parameters.Renaming(X, readable_X).apply(method)
     for booster in boosters:
-        library = str(booster_of(booster))
-        _configure(booster, library, categorical, threads)
-        libraries.add(library)
+        if booster_of(booster) == "lightgbm":
+            has_our_columns = any(booster is part for part in with_our_columns)
+            own_X = readable_X if has_our_columns else None
+            booster.set_params(**column_parameters.lightgbm_positions(booster, own_X))
+        elif booster_of(booster) == "catboost" and booster is not method:
+            booster.set_params(**column_parameters.clonable_for_catboost(booster))
+
+
+def configure_all(method: Method, X: Matrix, threads: int) -> set[str]:
+    """Give the boosters in a method their threads and their columns. Returns their libraries."""
+    boosters = boosters_in(method)
+    libraries = {str(booster_of(booster)) for booster in boosters}
+    if not boosters:
+        return libraries
+    _settle_columns(method, boosters, X, readable(X, libraries))
+    # One that sits behind a user's own steps may never see our columns.
+    categorical = [] if hasattr(method, "steps") else categorical_columns(readable(X, set()))
+    for booster in boosters:
+        _configure(booster, str(booster_of(booster)), categorical, threads)
     return libraries
+
+
+def lacking_rows_to_stop_on(method: object) -> Booster | None:
+    """A booster in the method that asks to stop early, and that nothing will give validation rows."""
+    fit = getattr(type(method), "fit", None)
+    library_of_fit = getattr(fit, "__module__", "").partition(".")[0]
+    if library_of_fit not in ("sklearn", "imblearn", *ROUNDS_PARAMETERS):  # a user's may set rows aside
+        return None
+    for booster in boosters_in(method):
+        has_own_fit = booster_of(booster) != type(booster).fit.__module__.partition(".")[0]
+        if not has_own_fit and asked_by(str(booster_of(booster)), booster.get_params()):
+            return booster
+    return None
 
 
 def stop_early(
@@ -98,12 +131,18 @@ def stop_early(
     """Set a booster to stop on these validation rows, and return what its `fit` then needs."""
     library = booster_of(booster)
     parameters = booster.get_params()
-    if not any(parameters.get(name) for name in STOPPING_PARAMETERS):
-        booster.set_params(early_stopping_rounds=rounds)
+    named = {name: parameters[name] for name in ROUNDS_PARAMETERS[str(library)] if name in parameters}
+    own_rounds = next(filter(None, named.values()), None)
+    # Under each name that is there: an empty one would hide the others from LightGBM.
+    unset = [name for name, value in named.items() if not value] if named else ["early_stopping_rounds"]
+    booster.set_params(**dict.fromkeys(unset, own_rounds or rounds))
     if library == "catboost":
         from catboost import Pool
 
-        return {"eval_set": Pool(X, y, cat_features=parameters.get("cat_features"), weight=weights)}
+        kinds = {
+            name: parameters.get(name) for name in ("cat_features", "text_features", "embedding_features")
+        }
+        return {"eval_set": Pool(X, y, weight=weights, **kinds)}
     options: dict[str, Any]
     if "eval_X" in inspect.signature(booster.fit).parameters:  # LightGBM, from 4.7
         options = {"eval_X": X, "eval_y": y}
@@ -130,7 +169,8 @@ def _unknown_to_lightgbm(booster: Booster) -> list[str]:
 
     logged: list[str] = []
     lightgbm.register_logger(SimpleNamespace(info=logged.append, warning=logged.append))
-    declared = lightgbm.LGBMModel().get_params()
+    # Those that name columns are known, and would not hold for the made-up rows.
+    declared = [*lightgbm.LGBMModel().get_params(), *column_parameters.LIGHTGBM_COLUMN_PARAMETERS]
     further = {name: value for name, value in booster.get_params().items() if name not in declared}
     lightgbm.Dataset(np.zeros((2, 1)), params=further | {"verbosity": 0}).construct()
     return re.findall(r"Unknown parameter: (\S+)", " ".join(logged))

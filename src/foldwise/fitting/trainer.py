@@ -12,6 +12,7 @@ from foldwise.fitting.candidates import Values
 from foldwise.fitting.features import Features, FeatureStore
 from foldwise.fitting.foreign import Foreign
 from foldwise.plan.model import METHOD_STEP, Pipeline, Step, with_values
+from foldwise.plan.stopping import asked_by_candidate
 from foldwise.problems.class_numbers import NumberedClasses
 from foldwise.problems.contract import Arrays, Query, TableRows, Target
 from foldwise.problems.parts import Problem
@@ -127,6 +128,9 @@ class Trainer:
 
     def train(self, values: Values, train: TableRows, held: list[TableRows], key: str) -> Trained:
         """Fit the pipeline with `values` set. The `held` rows are only transformed. `key` names all rows."""
+        if stopping := asked_by_candidate(self.pipeline, values):
+            stopping_trainer = replace(self, pipeline=replace(self.pipeline, early_stopping=stopping))
+            return stopping_trainer.train(values, train, held, key)
         training = self.problem.training
         steps = [training.filled(step, train.target) for step in with_values(self.pipeline.steps, values)]
         validation = None

@@ -9,9 +9,10 @@ from foldwise.config.schema import TIMES, Budget, EarlyStopping, Limits, MethodE
 from foldwise.config.split import Split
 from foldwise.errors import FoldwiseError
 from foldwise.files import digest
+from foldwise.plan import stopping
 from foldwise.plan.code import code_behind
 from foldwise.plan.definitions import Variant
-from foldwise.plan.model import Elsewhere, Objective, Pipeline, Search, with_values
+from foldwise.plan.model import Elsewhere, Objective, Pipeline, Search, Step, with_values
 from foldwise.plan.sources import require_inputs
 from foldwise.plan.spaces import resolved_space
 from foldwise.plan.values import dotted_paths, storable
@@ -20,19 +21,21 @@ from foldwise.problems.declarations import Declaration
 MAX_TRIALS = 10_000
 MAX_INNER_FOLDS = 10_000
 DEFAULT_TRIALS = 30
-STOPPING_PARAMETERS = ("early_stopping_rounds", "early_stopping_round")
 COMMAND_CLASS = "command"
 
 
-def _early_stopping(entry: MethodEntry) -> EarlyStopping | None:
-    """The early stopping that the entry asks for, by its key or by a booster's own parameter."""
+def _early_stopping(entry: MethodEntry, method: Step, search: Search | None) -> EarlyStopping | None:
+    """The early stopping that the entry asks for, by its key or by a booster's own parameter.
+
+    `method` is its step with the values of a grid.
+    """
     if entry.early_stopping:
         return entry.early_stopping
-    if str(entry.class_path).startswith(("xgboost.", "lightgbm.", "catboost.")):
-        for name in STOPPING_PARAMETERS:
-            if entry.params.get(name):
-                return EarlyStopping(rounds=entry.params[name])
-    return None
+    asked = stopping.asked_throughout(method, search)
+    if asked is None:
+        return None
+    # The booster goes by its own parameter. Where a grid overrides that, the entry's is in the cells' keys.
+    return stopping.asked_by_step({**method, "params": entry.params}) or asked
 
 
 def _words(command: str) -> list[str]:
@@ -89,7 +92,9 @@ def _companion(tuned: Pipeline, kind: str) -> Pipeline:
     companion = replace(tuned, method=f"{tuned.method}[{kind}]", variant=kind)
     if kind == "ensemble":
         return replace(companion, select="ensemble")
-    return replace(companion, search=None, inner=tuned.inner if tuned.threshold else None)
+    early_stopping = tuned.early_stopping or stopping.asked_by_step(tuned.steps[-1])
+    inner = tuned.inner if tuned.threshold else None
+    return replace(companion, search=None, inner=inner, early_stopping=early_stopping)
 
 
 def _inner_split(entry: MethodEntry, budget: Budget | None) -> Split | None:
@@ -187,8 +192,10 @@ class Assembler:
             self.problem.require("threshold")
         if has_ensemble:
             self.problem.require("ensemble")
-        if pipeline.early_stopping:
+        if pipeline.early_stopping or stopping.left_to_candidates(pipeline):
             self.problem.require("early_stopping")
+            if pipeline.elsewhere:
+                raise FoldwiseError("to stop early, a booster must be in foldwise's own environment.")
         if pipeline.selects_from_sweep:
             self.problem.require("select")
             if has_ensemble or pipeline.threshold:
@@ -209,10 +216,11 @@ class Assembler:
         last_step = {"class": entry.class_path or COMMAND_CLASS, "params": storable(entry.params)}
         budget = _budget(entry, self.study_budget)
         search = self._search(_spaces(entry), budget, method) if budget else None
+        steps = with_values([*preprocessing.steps, *method.steps, last_step], method.values)
         main = Pipeline(
             preprocessing=preprocessing.name,
             method=method.name,
-            steps=with_values([*preprocessing.steps, *method.steps, last_step], method.values),
+            steps=steps,
             seed=self.seed,
             code=code_behind([]),
             limits=limits,
@@ -220,7 +228,7 @@ class Assembler:
             search=search,
             threshold=self._objective(entry.threshold.metric) if entry.threshold else None,
             inner=_inner_split(entry, budget),
-            early_stopping=_early_stopping(entry),
+            early_stopping=_early_stopping(entry, steps[-1], search),
             elsewhere=_elsewhere(entry),
             inputs=inputs,
             entries=(preprocessing.entry, method.entry),

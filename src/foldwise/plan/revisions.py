@@ -5,9 +5,11 @@ Declare the change here, with the narrowest condition that covers it.
 """
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
+from foldwise.files import Json
 from foldwise.plan.model import Pipeline
+from foldwise.plan.stopping import ROUNDS_PARAMETERS, left_to_candidates
 
 _RANDOM_TRIALS_OF_TPE = 10  # it starts with these, whatever they score
 
@@ -27,6 +29,46 @@ def _metric_of_the_wrong_class(pipeline: Pipeline, classes: list[str]) -> bool:
     )
 
 
+def _candidates_stop_early(pipeline: Pipeline, classes: list[str]) -> bool:
+    return left_to_candidates(pipeline) is not None
+
+
+def _values_under(name: str, settings: Json) -> Iterator[Json]:
+    """Each value, at any depth, of a parameter with this name."""
+    if isinstance(settings, dict):
+        yield from (value for key, value in settings.items() if str(key).endswith(name))
+        settings = list(settings.values())
+    if isinstance(settings, list):
+        for item in settings:
+            yield from _values_under(name, item)
+
+
+def _stopping_hidden_by_an_alias(pipeline: Pipeline, classes: list[str]) -> bool:
+    if not pipeline.early_stopping or not _mentions(pipeline, '"lightgbm.'):
+        return False
+    _usual_name, *aliases = ROUNDS_PARAMETERS["lightgbm"]
+    values = []
+    for alias in aliases:
+        for options in _values_under(alias, [pipeline.steps[-1], pipeline.choosing]):
+            values += options if isinstance(options, list) else [options]
+    return not all(values)
+
+
+def _interactions_by_name(pipeline: Pipeline, classes: list[str]) -> bool:
+    if not _mentions(pipeline, '"lightgbm.'):
+        return False
+    constraints = _values_under("interaction_constraints", [pipeline.steps, pipeline.choosing])
+    return any(isinstance(groups, list) and '"' in json.dumps(groups) for groups in constraints)
+
+
+def _selector_before_a_booster(pipeline: Pipeline, classes: list[str]) -> bool:
+    method = json.dumps([pipeline.steps[-1], pipeline.choosing])
+    if "make_column_selector" not in method:
+        return False
+    goes_by_names = '"pattern"' in method and ('"xgboost.' in method or '"lightgbm.' in method)
+    return goes_by_names or '"catboost.' in method
+
+
 def _is_guided_by_tpe(pipeline: Pipeline) -> bool:
     search = pipeline.search
     return search is not None and search.sampler == "tpe" and search.size > _RANDOM_TRIALS_OF_TPE
@@ -35,6 +77,10 @@ def _is_guided_by_tpe(pipeline: Pipeline) -> bool:
 _REVISIONS: dict[str, Callable[[Pipeline, list[str]], bool]] = {
     "one-against-one decisions are turned into one per class": _one_against_one,
     "a user's tuning metric judges the positive class": _metric_of_the_wrong_class,
+    "a candidate stops early if its parameters ask for it": _candidates_stop_early,
+    "LightGBM stops early although one name for it is left empty": _stopping_hidden_by_an_alias,
+    "LightGBM's interaction_constraints go by the columns that they name": _interactions_by_name,
+    "a column selector beside a booster picks from the table's own columns": _selector_before_a_booster,
 }
 
 # These change only which candidates a search tries or picks. Its stored trials still hold.

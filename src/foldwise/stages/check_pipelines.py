@@ -11,6 +11,7 @@ from foldwise.fitting.candidates import Values
 from foldwise.fitting.distributions import value_at
 from foldwise.fitting.instances import abilities, booster_of, parts_of
 from foldwise.plan.model import Pipeline, Step, with_values
+from foldwise.plan.stopping import asked_by_step
 from foldwise.problems.contract import Abilities, Target
 from foldwise.problems.declarations import declarations
 from foldwise.problems.parts import Problem
@@ -96,6 +97,12 @@ def _abilities(step: Step, pipeline: Pipeline) -> Abilities:
     if pipeline.early_stopping and not booster_of(method):
         raise FoldwiseError(
             f"`early_stopping` is for XGBoost, LightGBM and CatBoost. {name} may have a parameter of its own."
+        )
+    stops_early = pipeline.early_stopping or asked_by_step(step)
+    if not stops_early and (booster := boosters.lacking_rows_to_stop_on(method)):
+        remedy = "Give the method `early_stopping`." if booster is method else "Make it the method itself."
+        raise FoldwiseError(
+            f"{type(booster).__name__} is to stop early, but gets no rows to stop on. {remedy}"
         )
     return Abilities(name, kind, frozenset(offers))
 

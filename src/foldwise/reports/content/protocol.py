@@ -8,6 +8,7 @@ import pandas as pd
 from foldwise.axes import ROW_AXES, SEED_AXIS
 from foldwise.config.schema import Distribution, Options
 from foldwise.plan.model import Pipeline, Search, Study
+from foldwise.plan.stopping import left_to_candidates
 from foldwise.plan.values import dotted_paths, shown
 from foldwise.problems import problem_named
 from foldwise.problems.splits import inner_split
@@ -207,6 +208,11 @@ def _choices_of_method(study: Study, pipeline: Pipeline) -> Iterator[str]:
         yield (
             f"{name} stopped early on {stopping.holdout:.0%} of the training rows, which were set aside "
             "before any other step."
+        )
+    if stopping := left_to_candidates(pipeline):
+        yield (
+            f"Each candidate of {name} that asked for early stopping stopped on {stopping.holdout:.0%} of "
+            "the training rows, which were set aside before any other step."
         )
     if pipeline.select == "dataset":
         yield (
