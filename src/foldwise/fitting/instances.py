@@ -12,6 +12,7 @@ from importlib import import_module
 from typing import Any, Callable  # noqa: UP035 - for Python 3.8
 
 PAIRS = "$pairs"
+SET_OUTPUT = "set_output__transform"  # among the parameters of an estimator that was given as an object
 OFFERS = ("fit", "predict", "fit_predict", "decision_function", "predict_proba", "predict_candidates")
 BOOSTERS = ("xgboost", "lightgbm", "catboost")
 _SEEDS = ("random_state", "random_seed", "seed")
@@ -124,6 +125,8 @@ def _instance(step: dict[str, Any], seed: int) -> object:
         raise TypeError(f"{step['class']} is not a class.")
     own, nested = arguments(factory, step, seed)
     instance = factory(**own)
+    if SET_OUTPUT in nested:  # as `clone` does: `set_output` would also reach the estimators in it
+        instance._sklearn_output_config = {"transform": nested.pop(SET_OUTPUT)}
     if nested:
         instance.set_params(**realise(nested, seed))
     _seed_late(instance, own, seed)
