@@ -126,7 +126,7 @@ def _distribution(given: Any) -> dict[str, Json]:
     """One of SciPy's distributions, frozen or not, with each of its parameters by name."""
     from scipy import stats
 
-    family: Any = getattr(given, "dist", given)
+    family = getattr(given, "dist", given)
     name = str(getattr(family, "name", ""))
     is_of_one_number = isinstance(family, stats.rv_continuous | stats.rv_discrete)
     if not is_of_one_number or type(family) is not type(getattr(stats, name, None)):
@@ -134,7 +134,7 @@ def _distribution(given: Any) -> dict[str, Json]:
             f"{type(family).__name__} is none of scipy.stats' named distributions of a single number, so it "
             "cannot be part of a config. Give a list of its draws."
         )
-    shapes = (family.shapes or "").replace(",", " ").split()
+    shapes = (getattr(family, "shapes", None) or "").replace(",", " ").split()
     by_position = zip([*shapes, "loc", "scale"], getattr(given, "args", ()), strict=False)
     parameters = dict(by_position) | getattr(given, "kwds", {})
     return {"class": f"scipy.stats.{name}", "params": _argument(parameters)}

@@ -117,6 +117,8 @@ def lightgbm_positions(booster: Booster, X: Matrix | None) -> dict[str, Any]:
         if name in _LIGHTGBM_CATEGORICAL and isinstance(value, list):
             settings[name] = [_position(column, name, X) for column in value]
         elif name == _LIGHTGBM_INTERACTIONS and isinstance(value, list):
+            if not all(isinstance(group, list) for group in value):
+                raise FoldwiseError(f"{name} takes a list of lists, each with columns that may interact.")
             settings[name] = [[_position(column, name, X) for column in group] for group in value]
         elif name in _LIGHTGBM_MONOTONE and isinstance(value, dict):
             signs = {_position(column, name, X): sign for column, sign in value.items()}
