@@ -25,7 +25,7 @@ LAYERS = [
     {"estimators"},
     {"catalogue"},
     {"axes", "checked", "drawing", "protocols", "records", "plain_text", "progress"},
-    {"errors", "files", "words", "workflow", "__init__"},
+    {"conduct", "errors", "files", "words", "workflow", "__init__"},
 ]
 PRIVATE = {"sklearn": "estimators/private.py", "sqlite3": "tracking/database.py"}
 DEPTH = {name: depth for depth, layer in enumerate(LAYERS) for name in layer}

@@ -11,11 +11,18 @@ PATIENCE_SECONDS = 4
 LONGEST_SILENCE_SECONDS = 30
 
 listeners: list[Callable[[str], None]] = []  # of this process's `with_progress` loops
+# Each hears the path of a trial as its fit begins, and None as it ends: a crash then has an address.
+trial_listeners: list[Callable[[str | None], None]] = []
 
 
 def _tell(text: str) -> None:
     for listener in listeners:
         listener(text)
+
+
+def announce_trial(path: str | None) -> None:
+    for listener in trial_listeners:
+        listener(path)
 
 
 def with_progress(items: Iterable[T], what: str, total: int | None = None) -> Iterator[T]:

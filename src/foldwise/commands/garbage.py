@@ -61,7 +61,7 @@ class _InUse:
         self.cells.update(plan.paths())
         self.tables.update(dataset.key for dataset in plan.study.datasets.values())
         for evaluation, _ in plan.evaluations:
-            self.trials.add(evaluation.trials)
+            self.trials.update(evaluation.trials)
             self.features.add(Path(evaluation.folder).parent.name)
         for file in filter(environments.is_conda_file, plan.study.environments):
             with suppress(FoldwiseError):

@@ -3,16 +3,15 @@
 from pathlib import Path
 
 from foldwise.commands.planning import plan_of
-from foldwise.files import TRIALS
 from foldwise.plan.cells import Evaluation
 from foldwise.plan.model import ResolvedConfig
 from foldwise.plan.survey import Survey, Surveyor
 from foldwise.runtime.lock import lock_folder
-from foldwise.store.fits import earlier_versions, has_failed_trial, read_failure, read_stamp
+from foldwise.store.fits import earlier_versions, read_failure, read_stamp, read_trial_errors
 
 
 def _forget_failed_trials(evaluation: Evaluation) -> None:
-    for trial in (TRIALS / evaluation.trials).glob("*.cell"):
+    for trial in evaluation.trial_files():
         stamp = read_stamp(str(trial))
         if stamp and stamp.failed:
             trial.unlink()
@@ -28,7 +27,7 @@ def forget_failures(config: ResolvedConfig) -> int:
             for evaluation, folds in plan.evaluations:
                 if evaluation.trials:
                     _forget_failed_trials(evaluation)
-                    failed.update(filter(has_failed_trial, map(evaluation.path, folds)))
+                    failed.update(filter(read_trial_errors, map(evaluation.path, folds)))
         for path in failed:
             for file in [path, *filter(read_failure, earlier_versions(path))]:
                 Path(file).unlink()

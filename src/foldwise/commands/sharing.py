@@ -8,7 +8,7 @@ from pathlib import Path
 from foldwise.commands.planning import plan_of
 from foldwise.config.origin import config_origin
 from foldwise.errors import FoldwiseError, without_secrets
-from foldwise.files import CELLS, TRIALS, digest, file_sha256, path_name, relative, replacing
+from foldwise.files import CELLS, digest, file_sha256, path_name, relative, replacing
 from foldwise.plan.cells import Plan
 from foldwise.plan.code import locate
 from foldwise.plan.model import ResolvedConfig
@@ -64,8 +64,8 @@ def _own_files(about: About, with_data: bool) -> list[Path]:
 
 
 def _trial_files(plan: Plan) -> set[str]:
-    folders = {evaluation.trials for evaluation, _ in plan.evaluations if evaluation.trials}
-    return {str(path) for folder in folders for path in (TRIALS / folder).glob("*.cell")}
+    by_folders = {evaluation.trials: evaluation for evaluation, _ in plan.evaluations}
+    return {str(path) for evaluation in by_folders.values() for path in evaluation.trial_files()}
 
 
 def pack(config: ResolvedConfig, out: Path, with_data: bool) -> int:

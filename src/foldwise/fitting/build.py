@@ -1,17 +1,20 @@
 """Build a pipeline's steps, with errors that a user can act on."""
 
+import os
 import random
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
+from foldwise import conduct
 from foldwise.errors import FoldwiseError, unknown
 from foldwise.fitting.instances import Unknown, parts_of, realise
-from foldwise.plan.model import Step
+from foldwise.plan.model import Pipeline, Step
 
 MOST_WARNING_LENGTH = 500
 
@@ -47,10 +50,13 @@ def describe(name: str, step: Step, estimator: object) -> dict[str, str]:
     return {f"{name}.{key}": str(value) for key, value in values.items()}
 
 
-def seed_global_generators(seed: int) -> None:
-    """Seed Python's and NumPy's generators: a fit must not depend on what its process ran before."""
-    random.seed(seed)
-    np.random.seed(seed)
+@contextmanager
+def limited_threads(pipeline: Pipeline, threads: int) -> Iterator[None]:
+    """Let the block use no more than `threads`."""
+    is_limited_already = os.environ.get("OMP_NUM_THREADS") == str(threads)  # as a worker is, to one
+    compiled_code = nullcontext() if is_limited_already else threadpool_limits(threads)
+    with compiled_code, conduct.limited_to(threads, will_fork_later=threads == 1 and not pipeline.is_apart):
+        yield
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,22 +1,20 @@
 """Fit a pipeline's preprocessing once for each set of rows: for all trials of a cell, and all methods."""
 
-import copy
 import math
 import os
-import time
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from foldwise.conduct import clock, limit_jobs, own_copy, seed_generators
 from foldwise.files import FEATURES, digest
 from foldwise.fitting import build
 from foldwise.fitting.local_code import observed, observer
 from foldwise.plan.model import Pipeline, Step, step_names
-from foldwise.problems.contract import Arrays, TableRows
+from foldwise.problems.contract import Arrays
 from foldwise.protocols import Matrix, Sampler, Transformer
 from foldwise.store.fits import Fit, read_stored, write_fits
 from foldwise.store.inputs import Inputs, Present
@@ -26,7 +24,6 @@ LOADED_BYTES_PER_SECOND = 200e6
 MOST_HELD_BYTES = 2**29
 MOST_STORED_BYTES = 2**27
 _TRANSPOSED = ".T"  # ends the name of a stored array that was in Fortran order
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -45,10 +42,6 @@ class Features:
     estimators: list[Transformer | Sampler] = field(default_factory=list)
     resampled: bool = False
 
-    def copied(self) -> "Features":
-        """The same features, for whoever may write into them."""
-        return replace(self, X=_copy(self.X), y=_copy(self.y), held=[_copy(X) for X in self.held])
-
     @property
     def size(self) -> int:
         """About how many bytes the rows take."""
@@ -61,38 +54,40 @@ class Features:
         return isinstance(self.X, np.ndarray | pd.DataFrame) or sparse.issparse(self.X)
 
 
-def _copy(values: T) -> T:
-    return values.copy(order="K") if isinstance(values, np.ndarray) else copy.deepcopy(values)
-
-
 def _fit_transform(transformer: Transformer, X: Matrix, y: np.ndarray | None) -> Matrix:
     if hasattr(transformer, "fit_transform"):
         return transformer.fit_transform(X, y)
-    transformer.fit(X, y)
+    transformer.fit(own_copy(X), y)
     return transformer.transform(X)
 
 
-def _after_step(name: str, step: Step, pipeline: Pipeline, given: Features) -> Features:
-    """Build and fit one more step, and pass the rows through it."""
+def _after_step(name: str, step: Step, pipeline: Pipeline, threads: int, given: Features) -> Features:
+    """Build and fit one more step, and pass the rows through it. It may write into `given.X` alone."""
     generators_before = build.GeneratorStates.now()
     with observed(pipeline.inputs) as inputs, build.collecting_warnings() as warnings:
         estimator = build.build(step, pipeline.seed)
         parameters = build.describe(name, step, estimator)
+        limit_jobs(estimator, threads)
         is_sampler = build.is_sampler(estimator)
-        started = time.perf_counter()
+        y = own_copy(given.y)
+        started = clock()
         if is_sampler:
-            X, y = estimator.fit_resample(given.X, given.y)
+            X, y = estimator.fit_resample(given.X, y)
         else:
-            X = _fit_transform(estimator, given.X, given.y)
+            X = _fit_transform(estimator, given.X, y)
             y = given.y
-        fitted = time.perf_counter()
-        held = given.held if is_sampler else [estimator.transform(rows) for rows in given.held]
-        transformed = time.perf_counter()
+        fit_time = clock() - started
+        X = own_copy(X)  # the step may use its array again
+        started = clock()
+        held = given.held
+        if not is_sampler:
+            held = [own_copy(estimator.transform(own_copy(rows))) for rows in held]
+        predict_time = clock() - started
     generators = build.GeneratorStates.now()
     has_drawn = given.generators is not None or generators.differ_from(generators_before)
     about = Fit(
-        fit_time=given.about.fit_time + fitted - started,
-        predict_time=given.about.predict_time + transformed - fitted,
+        fit_time=given.about.fit_time + fit_time,
+        predict_time=given.about.predict_time + predict_time,
         parameters=given.about.parameters | parameters,
         fitted=given.about.fitted | build.summary_of(estimator),
         warnings=given.about.warnings + warnings,
@@ -161,10 +156,9 @@ class FeatureStore:
 
     def start_clean(self, given: Features) -> None:
         """Make what comes next independent of whether the steps before it were fitted or looked up."""
+        seed_generators(self.pipeline.seed)
         if given.generators:
             given.generators.restore()
-        else:
-            build.seed_global_generators(self.pipeline.seed)
         if given.is_plain and not self.keep_modules:
             observer().forget_modules()
 
@@ -175,13 +169,13 @@ class FeatureStore:
         if self.afresh or not self.megabytes:
             return None
         stored = read_stored(self._path(key))
-        if stored is None or self._present.changed(stored.stamp.inputs):
+        if stored is None or stored.stamp.predates_contract or self._present.changed(stored.stamp.inputs):
             return None
         with suppress(OSError):
             os.utime(self._path(key))  # `trim` goes by the time of the last use
         (fit,) = stored.fits
         X, *held = _from_arrays(fit.arrays)
-        return Features(X, y, held, replace(fit, arrays={}), stored.stamp.inputs).copied()
+        return Features(own_copy(X), y, held, replace(fit, arrays={}), stored.stamp.inputs)
 
     def _save(self, key: str, features: Features) -> None:
         has_room = features.size <= min(self.megabytes * 1e6, MOST_STORED_BYTES)
@@ -191,8 +185,8 @@ class FeatureStore:
             _TRIMMER.note_written(features.size, self.megabytes)
 
     def _handed_out(self, features: Features) -> Features:
-        """The features for a step to use. Only a search asks twice for the same rows, and needs copies."""
-        return features.copied() if self.pipeline.inner else features
+        """The features with an `X` to write into. Only a search asks twice for the same, and needs a copy."""
+        return replace(features, X=own_copy(features.X)) if self.pipeline.inner else features
 
     def _bytes_in_memory(self) -> int:
         return sum(features.size for features in self._in_memory.values())
@@ -213,19 +207,17 @@ class FeatureStore:
             self._keep_in_memory(key, features)
         return features
 
-    def get(
-        self, steps: list[Step], train: TableRows, y: np.ndarray | None, held: list[TableRows], rows_key: str
-    ) -> Features:
+    def get(self, steps: list[Step], raw: Features, rows_key: str, threads: int) -> Features:
         """The rows after all `steps` but the last. It goes on from the latest step whose result is kept."""
         pipeline = self.pipeline
         keys = [
             digest([rows_key, steps[: position + 1], pipeline.seed, code, pipeline.inputs])
             for position, code in enumerate(pipeline.step_code)
         ]
-        features = Features(train.X, y, [rows.X for rows in held])
+        features = raw
         n_done = 0
         for position in reversed(range(len(keys))):
-            if kept := self._look_up(keys[position], y):
+            if kept := self._look_up(keys[position], raw.y):
                 features = kept
                 n_done = position + 1
                 break
@@ -233,7 +225,8 @@ class FeatureStore:
         names = step_names(steps)
         for position in range(n_done, len(keys)):
             self.start_clean(features)
-            features = _after_step(names[position], steps[position], pipeline, self._handed_out(features))
+            given = self._handed_out(features)
+            features = _after_step(names[position], steps[position], pipeline, threads, given)
             self._keep_in_memory(keys[position], features)
             self._save(keys[position], features)
         return self._handed_out(features)

@@ -1,27 +1,33 @@
 """A method that runs in another environment or language, behind the calls of an estimator."""
 
 import math
+import os
 import pickle
 import re
 import shlex
+import signal
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
-from typing import Any, cast
+from typing import IO, Any, cast
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from foldwise.errors import CodeChanged, FoldwiseError, unknown
+from foldwise.errors import FoldwiseError, unknown
 from foldwise.fitting.boosters import categorical_columns
+from foldwise.fitting.failures import Interrupted, raise_if_disk_is_full
 from foldwise.fitting.instances import OFFERS
 from foldwise.fitting.local_code import observer
+from foldwise.fitting.observer import MIXED
 from foldwise.plan.model import METHOD_STEP, Elsewhere, Step
 from foldwise.plan.values import shown
 from foldwise.problems.contract import Abilities, Target
@@ -34,8 +40,15 @@ COMMAND_NAME = "the command"  # what messages call a method that has no class
 FILE_PLACES = ("train", "test", "predictions", "weights")
 PLACES = (*FILE_PLACES, "seed", "threads")
 _PLACE = re.compile(r"\{([\w.]+)\}")
-_THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+_THREAD_VARIABLES = (
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "NUMBA_NUM_THREADS",
+    "LOKY_MAX_CPU_COUNT",
+)
 _MOST_ERROR_LENGTH = 400
+_CHUNK_BYTES = 2**16
 
 
 @dataclass(frozen=True)
@@ -44,7 +57,7 @@ class _Training:
 
     X: Matrix
     y: np.ndarray | None
-    options: dict[str, np.ndarray]
+    weights: np.ndarray | None
 
 
 @dataclass(frozen=True)
@@ -83,33 +96,59 @@ def _write_csv(path: str, X: Matrix, y: np.ndarray | None = None) -> None:
     frame.to_csv(path, index=False)
 
 
+def _pass_on(stream: IO[bytes]) -> str:
+    """Copy a program's errors to ours as they come. Returns the last of them, as one line."""
+    last = b""
+    for chunk in iter(partial(os.read, stream.fileno(), _CHUNK_BYTES), b""):
+        sys.stderr.write(chunk.decode(errors="replace"))
+        last = (last + chunk)[-_CHUNK_BYTES:]
+    return " ".join(last.decode(errors="replace").split())
+
+
 def _run(words: list[str], environment: str | None, threads: int) -> None:
     """Run a program to its end. There is no shell, so that a name or a path is only ever one word."""
     variables = environments.variables(environment) | dict.fromkeys(_THREAD_VARIABLES, str(threads))
     try:
-        process = subprocess.run(words, env=variables, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE)
+        process = subprocess.Popen(words, env=variables, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE)
     except OSError as error:
         raise FoldwiseError(f"{words[0]} cannot be started: {error.strerror}.") from None
-    errors = process.stderr.decode(errors="replace")
-    sys.stderr.write(errors)
+    with process:
+        assert process.stderr
+        errors = _pass_on(process.stderr)
+    program = Path(words[0]).name
+    if -process.returncode in (signal.SIGTERM, signal.SIGINT):
+        raise Interrupted(f"{program} was stopped by {signal.Signals(-process.returncode).name}")
     if process.returncode:
-        last_words = " ".join(errors.split())[-_MOST_ERROR_LENGTH:]
-        raise FoldwiseError(f"{Path(words[0]).name} ended with status {process.returncode}: {last_words}")
+        raise_if_disk_is_full(errors)
+        last_words = errors[-_MOST_ERROR_LENGTH:]
+        raise FoldwiseError(f"{program} ended with status {process.returncode}: {last_words}")
 
 
-def _note_inputs(modified_by_name: dict[str, int | None]) -> None:
-    """Count the files that the guest read, which must still be as it found them."""
+@contextmanager
+def _exchange_folder() -> Iterator[str]:
+    """A temporary folder for another program's files."""
+    with tempfile.TemporaryDirectory() as folder:
+        try:
+            yield folder
+        except Exception:
+            # Many programs do not say that the disk was full. Then this raises, and no failure is stored.
+            Path(folder, "room").write_bytes(bytes(_CHUNK_BYTES))
+            raise
+
+
+def _note_inputs(modified_by_name: dict[str, int | str | None]) -> None:
+    """Count the files that the guest read, which should still be as it found them."""
     for name, modified_then in modified_by_name.items():
         observer().note(name)
         modified_now = Path(name).stat().st_mtime_ns if Path(name).exists() else None
         if modified_now != modified_then:
-            raise CodeChanged(f"{name} changed while a cell was using it. Run again.")
+            observer().also({name: MIXED})
 
 
 def _ask_guest(environment: str, question: dict[str, Any], threads: int) -> dict[str, Any]:
     """Run guest.py in the environment, and return its reply. An error in it is raised as the user's."""
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "question").write_bytes(pickle.dumps(question, protocol=4))
+    with _exchange_folder() as folder:
+        Path(folder, "question").write_bytes(pickle.dumps(question | {"threads": threads}, protocol=4))
         python = environments.python_of(environment)
         with observer().paused():  # the environment stands for itself by its versions
             _run([str(python), str(Path(__file__).with_name("guest.py")), folder], environment, threads)
@@ -121,6 +160,7 @@ def _ask_guest(environment: str, question: dict[str, Any], threads: int) -> dict
         place, kind, name, known = reply["unknown"]
         raise FoldwiseError(f"{place}: {unknown(kind, name, known)}")
     if "error" in reply:
+        raise_if_disk_is_full(reply["traceback"])
         raise FoldwiseError(f"in {environment}: {reply['error']}")
     return reply
 
@@ -165,11 +205,11 @@ class Foreign:
         self._problem = problem
         self._target = target
 
-    def fit(self, X: Matrix, y: np.ndarray | None = None, /, **options: np.ndarray) -> None:
-        self._training = _Training(X, y, options)
+    def fit(self, X: Matrix, y: np.ndarray | None = None, /, sample_weight: Any = None, **_: Any) -> None:
+        self._training = _Training(X, y, sample_weight)
 
-    def fit_predict(self, X: Matrix, **options: np.ndarray) -> ArrayLike:
-        self.fit(X, **options)
+    def fit_predict(self, X: Matrix, sample_weight: np.ndarray | None = None) -> ArrayLike:
+        self.fit(X, sample_weight=sample_weight)
         return self.predict(X)
 
     def predict(self, X: Matrix) -> ArrayLike:
@@ -195,7 +235,8 @@ class Foreign:
             "train": _plain_table(training.X),
             "test": _plain_table(test),
             "y": None if training.y is None else np.asarray(training.y).tolist(),
-            "options": {name: values.tolist() for name, values in training.options.items()},
+            "weights": None if training.weights is None else training.weights.tolist(),
+            "has_classes": len(self._target.classes) > 0,
             "in_sample": test is training.X,
         }
         reply = _ask_guest(str(self._where.environment), question, self._threads)
@@ -211,8 +252,8 @@ class Foreign:
     def _from_command(self, command: str, test: Matrix) -> _Account:
         training = self._training
         train = _frame(training.X)
-        weights = training.options.get("sample_weight", np.ones(len(train)))
-        with tempfile.TemporaryDirectory() as folder:
+        weights = np.ones(len(train)) if training.weights is None else training.weights
+        with _exchange_folder() as folder:
             files = {name: f"{folder}/{name}.csv" for name in FILE_PLACES}
             _write_csv(files["train"], train, training.y)
             _write_csv(files["test"], test)

@@ -6,16 +6,19 @@ Python 3.8 and nothing of foldwise.
 
 from __future__ import annotations
 
+import dis
 import inspect
+import warnings
 from functools import lru_cache
 from importlib import import_module
-from typing import Any, Callable  # noqa: UP035 - for Python 3.8
+from typing import Any, Callable, Collection  # noqa: UP035 - for Python 3.8
 
 PAIRS = "$pairs"
 SET_OUTPUT = "set_output__transform"  # among the parameters of an estimator that was given as an object
 OFFERS = ("fit", "predict", "fit_predict", "decision_function", "predict_proba", "predict_candidates")
 BOOSTERS = ("xgboost", "lightgbm", "catboost")
-_SEEDS = ("random_state", "random_seed", "seed")
+SEEDS = ("random_state", "random_seed", "seed")
+UNNAMED_WEIGHTS = "does not name sample_weight, so it may ignore the weights that it gets through **kwargs"
 
 
 class Unknown(ValueError):
@@ -55,106 +58,216 @@ def _like_default(value: object, default: object) -> object:
     return tuple(value) if isinstance(default, tuple) and isinstance(value, list) else value
 
 
-def _is_seeded_booster(owner: object, parameters: dict[str, Any], key: str) -> bool:
-    """Whether the owner of a `random_state` key has a seed by another name. CatBoost refuses two."""
-    if not booster_of(owner):
-        return False
-    return any(parameters.get(key.replace("random_state", name)) is not None for name in _SEEDS)
-
-
-def _seed_late(estimator: object, given: dict[str, Any], seed: int) -> None:
-    """Seed the estimators nested in this one, and one that takes its seed through `**kwargs`."""
-    if not hasattr(estimator, "set_params"):
-        return
-    parameters = parts_of(estimator)
-    seeds = {}
-    for key, value in parameters.items():
-        owner_key, _, name = key.rpartition("__")
-        if name == "random_state" and value is None:
-            owner = parameters.get(owner_key, estimator)
-            if not _is_seeded_booster(owner, {**given, **parameters}, key):
-                seeds[key] = seed
-    if seeds:
-        estimator.set_params(**seeds)
-
-
 @lru_cache(maxsize=256)
 def _parameters_of(factory: Callable[..., object]) -> list[inspect.Parameter]:
     return list(inspect.signature(factory).parameters.values())
 
 
-def _wants_seed(factory: Callable[..., object], defaults: dict[str, Any], own: dict[str, Any]) -> bool:
-    """Whether a class or function has a `random_state` that is unset, and that it would use."""
-    settings = {**defaults, **own}
-    if "random_state" not in defaults or settings["random_state"] is not None:
-        return False
+def _defaults_of(factory: Callable[..., object]) -> dict[str, Any]:
+    return {parameter.name: parameter.default for parameter in _parameters_of(factory)}
+
+
+def _is_unset_seed(factory: Callable[..., object], name: str, given: dict[str, Any]) -> bool:
+    """Whether the parameter with this name is a seed that the user has left to us."""
+    defaults = _defaults_of(factory)
+    settings = {**defaults, **given}
     is_splitter = hasattr(factory, "get_n_splits")
     if is_splitter and not settings.get("shuffle", True):  # it would refuse a seed
         return False
-    return not _is_seeded_booster(factory, own, "random_state")
+    if booster_of(factory) and any(given.get(other) is not None for other in SEEDS):  # CatBoost refuses two
+        return False
+    has_fixed_default = name not in given and type(defaults.get(name)) is int
+    return settings.get(name) is None or has_fixed_default
 
 
-def arguments(
-    factory: Callable[..., object], step: dict[str, Any], seed: int
-) -> tuple[dict[str, Any], dict[str, Any]]:
-    """What to call a class or function with, and the parameters of nested estimators."""
-    parameters = _parameters_of(factory)
-    defaults = {parameter.name: parameter.default for parameter in parameters}
-    own = {}
-    nested = {}
-    for key, value in (step.get("params") or {}).items():
-        if "__" in key and key not in defaults:
-            nested[key] = value
-        else:
-            own[key] = _like_default(realise(value, seed), defaults.get(key))
-    strays = own.keys() - defaults.keys()
-    takes_any_keyword = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters)
-    if strays and not takes_any_keyword:
-        raise Unknown(step["class"], "parameter", min(strays), list(defaults))
-    if _wants_seed(factory, defaults, own):
-        own["random_state"] = seed
-    return own, nested
+def _seed_name(names: Collection[str]) -> str | None:
+    """The one of an estimator's parameters that takes its seed."""
+    return next((name for name in SEEDS if name in names), None)
 
 
-def _instance(step: dict[str, Any], seed: int) -> object:
-    strays = step.keys() - {"class", "params"}
-    if strays:
-        raise Unknown(step["class"], "key", min(strays), ["class", "params"])
-    factory = import_path(step["class"])
-    if not callable(factory):
-        raise TypeError(f"{step['class']} is not a class.")
-    own, nested = arguments(factory, step, seed)
-    instance = factory(**own)
-    if SET_OUTPUT in nested:  # as `clone` does: `set_output` would also reach the estimators in it
-        instance._sklearn_output_config = {"transform": nested.pop(SET_OUTPUT)}
-    if nested:
-        instance.set_params(**realise(nested, seed))
-    _seed_late(instance, own, seed)
-    return instance
+def _seeds_by_owner(parameters: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    """The seeds among nested parameters, by the key of their estimator. That of the outermost is empty."""
+    by_owner: dict[str, dict[str, Any]] = {}
+    for key, value in parameters.items():
+        owner, _, name = key.rpartition("__")
+        if name in SEEDS:
+            by_owner.setdefault(owner, {})[name] = value
+    return by_owner
+
+
+class _Maker:
+    """Makes the objects of one step. It remembers them, since their seeds are settled."""
+
+    def __init__(self, seed: int) -> None:
+        self._seed = seed
+        self._made: list[object] = []
+
+    def arguments(
+        self, factory: Callable[..., object], step: dict[str, Any]
+    ) -> tuple[dict[str, Any], dict[str, Any]]:
+        """What to call a class or function with, and the parameters of nested estimators."""
+        defaults = _defaults_of(factory)
+        own = {}
+        nested = {}
+        for key, value in (step.get("params") or {}).items():
+            if "__" in key and key not in defaults:
+                nested[key] = value
+            else:
+                own[key] = _like_default(self.realise(value), defaults.get(key))
+        strays = own.keys() - defaults.keys()
+        if strays and not _catch_all(factory):
+            raise Unknown(step["class"], "parameter", min(strays), list(defaults))
+        return own, nested
+
+    def _is_left_to_us(self, part: object, seeds: dict[str, Any], in_config: dict[str, Any]) -> bool:
+        """Whether nobody chose the `seeds` that an estimator has: in the config, or against its defaults."""
+        is_settled = any(part is made for made in self._made)
+        defaults = _defaults_of(type(part))
+        chosen = dict(in_config)
+        for name, value in seeds.items():
+            is_default = type(value) is int and value == defaults.get(name)
+            if is_settled or not is_default:
+                chosen[name] = value
+        return _is_unset_seed(type(part), str(_seed_name(seeds)), chosen)
+
+    def _seed_late(self, estimator: object, given: dict[str, Any]) -> None:
+        """Seed the estimators that this one made itself, and one that takes its seed through `**kwargs`."""
+        if not hasattr(estimator, "set_params"):
+            return
+        parameters = parts_of(estimator)
+        in_config = _seeds_by_owner(given)
+        settings = {}
+        for owner, seeds in _seeds_by_owner(parameters).items():
+            if self._is_left_to_us(parameters.get(owner, estimator), seeds, in_config.get(owner, {})):
+                name = str(_seed_name(seeds))
+                settings[f"{owner}__{name}" if owner else name] = self._seed
+        if settings:
+            estimator.set_params(**settings)
+
+    def _instance(self, step: dict[str, Any]) -> object:
+        strays = step.keys() - {"class", "params"}
+        if strays:
+            raise Unknown(step["class"], "key", min(strays), ["class", "params"])
+        factory = import_path(step["class"])
+        if not callable(factory):
+            raise TypeError(f"{step['class']} is not a class.")
+        own, nested = self.arguments(factory, step)
+        name = _seed_name(_defaults_of(factory))
+        if name and _is_unset_seed(factory, name, own):
+            own[name] = self._seed
+        instance = factory(**own)
+        if SET_OUTPUT in nested:  # as `clone` does: `set_output` would also reach the estimators in it
+            instance._sklearn_output_config = {"transform": nested.pop(SET_OUTPUT)}
+        nested = self.realise(nested)
+        if nested:
+            instance.set_params(**nested)
+        self._seed_late(instance, {**own, **nested})
+        self._made += [instance, *parts_of(instance).values()]
+        return instance
+
+    def realise(self, value: Any) -> Any:
+        if isinstance(value, list):
+            return [self.realise(item) for item in value]
+        if not isinstance(value, dict):
+            return value
+        if isinstance(value.get("class"), str):
+            return self._instance(value)
+        if value.keys() == {"function"}:
+            return import_path(value["function"])
+        if value.keys() == {"$float"}:
+            return float(value["$float"])
+        pairs = value.get(PAIRS, value.items())
+        return {key: self.realise(item) for key, item in pairs}
 
 
 def realise(value: Any, seed: int) -> Any:
-    """A stored parameter value as Python objects, with every unset `random_state` filled."""
-    if isinstance(value, list):
-        return [realise(item, seed) for item in value]
-    if not isinstance(value, dict):
-        return value
-    if isinstance(value.get("class"), str):
-        return _instance(value, seed)
-    if value.keys() == {"function"}:
-        return import_path(value["function"])
-    if value.keys() == {"$float"}:
-        return float(value["$float"])
-    pairs = value.get(PAIRS, value.items())
-    return {key: realise(item, seed) for key, item in pairs}
+    """A stored parameter value as Python objects. Each seed that nobody chose becomes `seed`."""
+    return _Maker(seed).realise(value)
+
+
+def generator_arguments(function: Callable[..., object], call: dict[str, Any], seed: int) -> dict[str, Any]:
+    """What to call a dataset's generator with. A number as the default `random_state` is part of its data."""
+    given, _ = _Maker(seed).arguments(function, call)
+    defaults = _defaults_of(function)
+    if "random_state" in defaults and {**defaults, **given}["random_state"] is None:
+        given["random_state"] = seed
+    if "seed" in defaults:
+        given.setdefault("seed", seed)
+    return given
+
+
+def _catch_all(function: Callable[..., object]) -> str | None:
+    """The name of a function's `**kwargs`, if it has them."""
+    for parameter in inspect.signature(function).parameters.values():
+        if parameter.kind is parameter.VAR_KEYWORD:
+            return parameter.name
+    return None
+
+
+def _never_reads(function: Callable[..., object], variable: str) -> bool:
+    code = getattr(inspect.unwrap(function), "__code__", None)
+    if code is None or "locals" in code.co_names:
+        return False
+    for instruction in dis.get_instructions(code):
+        operands = instruction.argval if isinstance(instruction.argval, tuple) else (instruction.argval,)
+        if variable in operands:
+            return False
+    return True
+
+
+def names_weights(function: Callable[..., object]) -> bool:
+    return "sample_weight" in inspect.signature(function).parameters
 
 
 def takes_weights(function: Callable[..., object]) -> bool:
-    """Whether a function can be called with `sample_weight`."""
-    for parameter in inspect.signature(function).parameters.values():
-        if parameter.name == "sample_weight" or parameter.kind is parameter.VAR_KEYWORD:
-            return True
-    return False
+    """Whether a function names `sample_weight`, or at least looks at the `**kwargs` that it would be in."""
+    if names_weights(function):
+        return True
+    catch_all = _catch_all(function)
+    return catch_all is not None and not _never_reads(function, catch_all)
+
+
+def _is_pipeline(estimator: object) -> bool:
+    return hasattr(estimator, "named_steps") and hasattr(estimator, "steps")
+
+
+def _hands_on_keywords(method: Any) -> bool:
+    """Whether it is one of scikit-learn's wrappers, which pass on any keyword of `fit`, or else raise."""
+    home = str(getattr(method.fit, "__module__", ""))
+    return home.startswith("sklearn.") and not names_weights(method.fit)
+
+
+def _weighted_part(method: Any) -> tuple[str, Any]:
+    """The keyword under which a method takes weights, and the estimator that they reach."""
+    if _is_pipeline(method) and hasattr(method.steps[-1][1], "fit"):
+        name, last = method.steps[-1]
+        keyword, part = _weighted_part(last)
+        return f"{name}__{keyword}", part
+    if _hands_on_keywords(method):
+        for name in ("estimator", "regressor"):
+            inner = getattr(method, name, None)
+            if hasattr(inner, "fit"):
+                return _weighted_part(inner)
+    return "sample_weight", method
+
+
+def _can_be_weighted(method: Any) -> bool:
+    if _is_pipeline(method) and any(hasattr(step, "fit_resample") for _, step in method.steps):
+        return False
+    _, part = _weighted_part(method)
+    return takes_weights(method.fit) and takes_weights(part.fit)
+
+
+def weight_options(method: Any, weights: object) -> dict[str, Any]:
+    """The keyword with which `fit` gets these weights, if there are any. It warns if they may be ignored."""
+    if weights is None:
+        return {}
+    if not hasattr(method, "fit"):  # it has only fit_predict
+        return {"sample_weight": weights}
+    keyword, part = _weighted_part(method)
+    if not names_weights(part.fit) and not _hands_on_keywords(part):
+        warnings.warn(f"{type(part).__name__}.fit {UNNAMED_WEIGHTS}.", stacklevel=1)
+    return {keyword: weights}
 
 
 def abilities(method: Any) -> tuple[str, str | None, list[str]]:
@@ -165,6 +278,6 @@ def abilities(method: Any) -> tuple[str, str | None, list[str]]:
         kind = getattr(method, "_estimator_type", None)
     kind = kind if isinstance(kind, str) else None
     offers = [name for name in OFFERS if hasattr(method, name)]
-    if "fit" in offers and takes_weights(method.fit):
+    if "fit" in offers and _can_be_weighted(method):
         offers.append("sample_weight")
     return type(method).__name__, kind, offers

@@ -8,7 +8,7 @@ from functools import cache
 from importlib import import_module
 from pathlib import Path
 
-from foldwise import files
+from foldwise import conduct, files
 from foldwise.errors import CodeChanged
 from foldwise.fitting.observer import Observer
 from foldwise.plan.code import Code, library_version, use_working_folder
@@ -60,7 +60,9 @@ class _Digesting(Observer):
 def observer() -> _Digesting:
     """The one observer of this process."""
     use_working_folder()
-    return _Digesting()
+    watcher = _Digesting()
+    conduct.notice_imports(watcher.is_late_library, watcher.paused)
+    return watcher
 
 
 def pin(code: Code) -> None:
@@ -82,6 +84,13 @@ def preload(code: Code) -> None:
         _drop_outdated_kernels()
     for name in [*code.imports, *our_modules]:
         _import_nearest(name)
+
+
+def preload_late(modules: list[str], code: Code) -> None:
+    """Import what earlier fits imported as they ran, as far as it is part of the libraries of `code`."""
+    for name in modules:
+        if name.partition(".")[0] in code.libraries:
+            _import_nearest(name)
 
 
 @cache

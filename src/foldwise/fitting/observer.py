@@ -13,14 +13,37 @@ from types import CodeType
 from typing import Any, Iterator  # noqa: UP035 - for Python 3.8
 
 _SYSTEM = ("/proc", "/sys", "/dev", "/etc", "/run", "/usr/lib", "/usr/share/zoneinfo", "/lib")
-_NOT_LOCAL = ("/__pycache__/", "/.cache/", "/joblib/", "/site-packages/", "/dist-packages/")
-_WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT
+_NOT_LOCAL = ("/__pycache__/", "/joblib/", "/site-packages/", "/dist-packages/")
+_LIBRARY_CACHES = ("/.cache/fontconfig/", "/.cache/matplotlib/", "/.cache/numba/")  # they change no result
+_WRITING = os.O_WRONLY | os.O_CREAT | os.O_TRUNC  # not O_RDWR alone, with which np.memmap opens its input
+MIXED = "changed while in use"  # in place of an identity: no file ever has it
 _NO_PATH = (TypeError, ValueError, OSError)  # raised for a file descriptor, or no path at all
 
 
 def _installed() -> list[str]:
     folders = [sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "purelib", "platlib")]
     return [*folders, *site.getsitepackages(), site.getusersitepackages(), f"{sys.base_prefix}/lib", *_SYSTEM]
+
+
+def _status(path: Path) -> tuple[int, int, int] | None:
+    """What any write to a file changes."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_ino, status.st_size, status.st_ctime_ns
+
+
+class _Block:
+    """What a watched block has read. `statuses` are those of the files that it has looked at itself."""
+
+    def __init__(self) -> None:
+        self.inputs: dict[str, Any] = {}
+        self.statuses: dict[str, tuple[int, int, int] | None] = {}
+
+    def record(self, name: str, identity: Any) -> None:
+        if self.inputs.setdefault(name, identity) != identity:
+            self.inputs[name] = MIXED
 
 
 class Observer:
@@ -34,7 +57,7 @@ class Observer:
         self._settle()
         self.loaded: dict[str, str] = {}  # the paths of local modules, by import name
         self.planned: dict[str, str] = {}
-        self._read: dict[str, Any] | None = None
+        self._block: _Block | None = None
         self._written: set[str] = set()
         self._compiled: dict[tuple[str, bytes], CodeType] = {}
         sys.addaudithook(self._heard)
@@ -66,10 +89,14 @@ class Observer:
         SourceFileLoader.get_code = get_code  # type: ignore[method-assign,assignment]
 
     def identify(self, name: str) -> Any:
-        """What is recorded about an input, at the moment of its first use."""
+        """What is recorded about an input, as it is now."""
 
     def is_local(self, module: str, path: str) -> bool:
         return self.name_of(path) is not None
+
+    def is_late_library(self, module: str, path: str) -> bool:
+        """Whether this is a library's module, and is imported by a block that is being watched."""
+        return self._block is not None and not self.is_local(module, path)
 
     def on_load(self, module: str, source: bytes) -> None:
         """Called before a local or planned module runs."""
@@ -81,7 +108,8 @@ class Observer:
         is_inside = whole.startswith(f"{self.root}/")
         # The working folder itself may lie under any name.
         telling_part = whole[len(str(self.root)) :] if is_inside else whole
-        if any(part in f"{telling_part}/" for part in _NOT_LOCAL) or f"{whole}/".startswith(self.ignored):
+        has_ignored_part = any(part in f"{telling_part}/" for part in _NOT_LOCAL + _LIBRARY_CACHES)
+        if has_ignored_part or f"{whole}/".startswith(self.ignored):
             return None
         if whole == str(self.root):  # its listing changes with every run
             return None
@@ -89,23 +117,27 @@ class Observer:
             return os.path.relpath(whole, self.root)
         return whole
 
+    def _look_at(self, name: str, block: _Block) -> None:
+        here = Path.cwd()
+        with self.paused():  # taking a digest opens the file too
+            try:
+                os.chdir(self.root)
+                block.statuses[name] = _status(Path(name))
+                block.record(name, self.identify(name))
+            finally:
+                os.chdir(here)
+
     def note(self, name: str) -> None:
         """Count this name among the inputs of the block that is being watched, if any."""
-        read = self._read
-        if read is None or name in read:
+        block = self._block
+        if block is None:
             return
-        here = Path.cwd()
-        self._read = None  # taking a digest opens the file too
-        try:
-            os.chdir(self.root)
-            read[name] = self.identify(name)
-        finally:
-            os.chdir(here)
-            self._read = read
+        if name not in block.statuses or block.statuses[name] != _status(self.root / name):
+            self._look_at(name, block)
 
     def _heard(self, event: str, arguments: tuple[Any, ...]) -> None:
         """The audit hook. Python's table of audit events gives the arguments of each."""
-        if self._read is None:
+        if self._block is None:
             return
         if event == "open":
             path, _, flags = arguments
@@ -165,40 +197,46 @@ class Observer:
         own_folders = tuple(written for written in self._written if written.endswith("/"))
         return name in self._written or name.startswith(own_folders)
 
+    def _settle_inputs(self, block: _Block) -> None:
+        """Drop what the block wrote itself, and look again at the rest, which it may have kept open."""
+        for name in list(block.inputs):
+            if self._is_own(name):
+                del block.inputs[name]
+            elif name in block.statuses and not name.endswith(".py"):  # a module is read once
+                self._look_at(name, block)
+
     @contextmanager
     def watching(self) -> Iterator[dict[str, Any]]:
-        """The inputs of the block, complete when it ends. What the block itself wrote is no input."""
-        outer = self._read
+        """The inputs of the block, complete when it ends. One that it saw in two versions is `MIXED`."""
+        outer = self._block
         if outer is None and Path.cwd() != self.root:  # a notebook may move to another folder
             self._settle()
-        read: dict[str, Any] = {}
-        self._read = read
+        block = _Block()
+        self._block = block
         try:
-            yield read
+            yield block.inputs
         finally:
-            for name in list(read):
-                if self._is_own(name):
-                    del read[name]
-            self._read = outer
-            self.also(read)
+            self._block = outer
+            self._settle_inputs(block)
+            self.also(block.inputs)
             if outer is None:
                 self._written = set()
 
     @contextmanager
     def paused(self) -> Iterator[None]:
         """Note nothing within the block."""
-        read = self._read
-        self._read = None
+        block = self._block
+        self._block = None
         try:
             yield
         finally:
-            self._read = read
+            self._block = block
 
     def also(self, inputs: dict[str, Any]) -> None:
         """Count what an earlier stage recorded, when its result is used."""
-        if self._read is not None:
+        if self._block is not None:
             for name, identity in inputs.items():
-                self._read.setdefault(name, identity)
+                self._block.record(name, identity)
 
     def forget_modules(self) -> None:
         """Make the next import run each local module again, with none of its earlier state."""

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from foldwise.errors import FoldwiseError
 from foldwise.files import digest
 from foldwise.fitting.build import MOST_WARNING_LENGTH
 from foldwise.fitting.candidates import Values, explore
@@ -13,9 +14,9 @@ from foldwise.fitting.choices import Judge, best_threshold, ensemble_counts
 from foldwise.fitting.failures import SearchFailed
 from foldwise.fitting.standardised import standardised
 from foldwise.fitting.trainer import Part
-from foldwise.fitting.trials import TrialStore
+from foldwise.fitting.trials import TrialStore, table_values
 from foldwise.plan.model import Search
-from foldwise.plan.values import for_table, shown
+from foldwise.plan.values import shown
 from foldwise.problems.contract import Predictions, TableRows, concatenated
 from foldwise.problems.splits import Folds, inner_split
 from foldwise.protocols import RowFeatures
@@ -44,7 +45,7 @@ class Tried:
 
     @property
     def table_values(self) -> dict[str, str | int | float]:
-        return {key: for_table(value) for key, value in self.values.items()}
+        return table_values(self.values)
 
     def answers_as_bytes(self) -> bytes:
         arrays: list[np.ndarray] = []
@@ -92,19 +93,28 @@ class Chooser:
             parts.append(Part(train.take(fitted), train.take(tested), tested, part_key))
         return parts
 
-    def _attempt(self, values: Values) -> float:
-        """Try a candidate. Returns its mean score, signed so that higher is better, or NaN."""
-        fits = self.store.fits(values, self._parts)
+    def _scored(self, values: Values, fits: list[Fit]) -> Tried:
+        unscored = [math.nan] * len(self._parts)
         if fits[0].failure:
-            self.tried.append(Tried(values, fits, predictions=[], scores=[math.nan] * len(self._parts)))
-            return math.nan
+            return Tried(values, fits, predictions=[], scores=unscored)
         predictions = [
             Predictions(self._target, self.trainer.known(part) | fit.arrays, features=self._features)
             for part, fit in zip(self._parts, fits, strict=True)
         ]
-        scores = [self.judge.score(of_fold) for of_fold in predictions]
-        self.tried.append(Tried(values, fits, predictions, scores))
-        defined = [score for score in scores if not math.isnan(score)]
+        try:
+            scores = [self.judge.score(of_fold) for of_fold in predictions]
+        except BaseException as error:  # a user's metric may even exit
+            failure = self.store.failure_of(error)
+            failure = replace(failure, message=f"the metric {self.judge.objective.name}: {failure.message}")
+            failed = [replace(fit, failure=failure) for fit in fits]
+            return Tried(values, failed, predictions=[], scores=unscored)
+        return Tried(values, fits, predictions, scores)
+
+    def _attempt(self, values: Values) -> float:
+        """Try a candidate. Returns its mean score, signed so that higher is better, or NaN."""
+        tried = self._scored(values, self.store.fits(values, self._parts))
+        self.tried.append(tried)
+        defined = [score for score in tried.scores if not math.isnan(score)]
         if not defined:
             return math.nan
         return self.judge.sign * sum(defined) / len(defined)
@@ -129,7 +139,7 @@ class Chooser:
                 how = f"Every trial failed, the first with {shown(first.values)}"
             else:
                 how = "On an inner fold"
-            raise SearchFailed(f"{how}: {first.failure.message}", first.failure.traceback)
+            raise SearchFailed(f"{how}: {first.failure.message}", first.failure)
         if np.isinf(self._merits).all():
             raise SearchFailed(
                 f"{self.judge.objective.name} is undefined on the inner folds, so nothing can be chosen."
@@ -158,9 +168,14 @@ class Chooser:
     def ensemble(self) -> Choice:
         best_first = np.argsort(-self._merits, kind="stable").tolist()
         scored = [trial for trial in best_first if self._merits[trial] > -math.inf]
-        counts = ensemble_counts(self.judge, [self._validation(trial) for trial in scored])
+        members = [trial for trial in scored if not self._validation(trial).holds_nan]
+        if not members:
+            raise FoldwiseError(
+                "every trial's probabilities or decision values hold NaN, so none can be blended."
+            )
+        counts = ensemble_counts(self.judge, [self._validation(trial) for trial in members])
         shares = counts / counts.sum()
-        weights = {trial: float(share) for trial, share in zip(scored, shares, strict=True) if share}
+        weights = {trial: float(share) for trial, share in zip(members, shares, strict=True) if share}
         return Choice(weights, is_ensemble=True)
 
     def combined(self, members: list[Predictions], choice: Choice) -> Predictions:
@@ -231,19 +246,33 @@ def _on_test_rows(chooser: Chooser, part: Part, choice: Choice) -> Fit:
 
 
 def _test_score(chooser: Chooser, part: Part, trial: int, features: RowFeatures) -> float:
-    fit = _on_test_rows(chooser, part, Choice.of_trial(trial))
-    if fit.failure:
+    """A former leader's score on the test rows, or NaN if it fails there."""
+    try:
+        fit = _on_test_rows(chooser, part, Choice.of_trial(trial))
+        if fit.failure:
+            return math.nan
+        arrays = chooser.trainer.known(part) | fit.arrays
+        return chooser.judge.score(Predictions(part.train.target, arrays, features=features))
+    except BaseException as error:
+        chooser.store.failure_of(error)  # it raises what is no fault of the trial
         return math.nan
-    arrays = chooser.trainer.known(part) | fit.arrays
-    return chooser.judge.score(Predictions(part.train.target, arrays, features=features))
 
 
-def _trials(chooser: Chooser, search: Search, part: Part, features: RowFeatures) -> list[Trial]:
+def _ensemble_fit(chooser: Chooser, part: Part) -> tuple[Fit, dict[int, float]]:
+    """The ensemble's fit and its weights by trial. If it fails, the winner's fit still stands."""
+    try:
+        return _on_test_rows(chooser, part, chooser.ensemble), chooser.ensemble.weights
+    except BaseException as error:
+        return Fit(failure=chooser.store.failure_of(error)), {}
+
+
+def _trials(
+    chooser: Chooser, search: Search, part: Part, features: RowFeatures, weights: dict[int, float]
+) -> list[Trial]:
     """The record of each trial, as a cell keeps it."""
     # A grid has no order, so only a sampled search has a score for each smaller budget.
     leaders = chooser.leaders[-1:] if search.listed else chooser.leaders
     test_scores = {trial: _test_score(chooser, part, trial, features) for trial in leaders}
-    weights = chooser.ensemble.weights if search.ensemble else {}
     return [
         Trial(
             values=tried.table_values,
@@ -262,11 +291,11 @@ def searched(store: TrialStore, part: Part, features: RowFeatures) -> list[Fit]:
     chooser = Chooser(store, part.train, part.key)
     winner = _on_test_rows(chooser, part, chooser.winner)
     if winner.failure:
-        raise SearchFailed(winner.failure.message, winner.failure.traceback)
+        raise SearchFailed(winner.failure.message, winner.failure)
     search = chooser.pipeline.search
     if not search:
         return [winner]
-    fits = [replace(winner, trials=_trials(chooser, search, part, features))]
-    if search.ensemble:
-        fits.append(_on_test_rows(chooser, part, chooser.ensemble))
-    return fits
+    if not search.ensemble:
+        return [replace(winner, trials=_trials(chooser, search, part, features, weights={}))]
+    ensemble, weights = _ensemble_fit(chooser, part)
+    return [replace(winner, trials=_trials(chooser, search, part, features, weights)), ensemble]

@@ -1,16 +1,17 @@
 """Fit a pipeline with one set of values on some rows, and ask it about others."""
 
-import time
 from dataclasses import dataclass, replace
 from typing import Any, cast
 
 import numpy as np
 
+from foldwise.conduct import clock, limit_jobs, own_copy
 from foldwise.config.split import Split
 from foldwise.fitting import boosters, build
 from foldwise.fitting.candidates import Values
 from foldwise.fitting.features import Features, FeatureStore
 from foldwise.fitting.foreign import Foreign
+from foldwise.fitting.instances import weight_options
 from foldwise.plan.model import METHOD_STEP, Pipeline, Step, with_values
 from foldwise.plan.stopping import asked_by_candidate
 from foldwise.problems.class_numbers import NumberedClasses
@@ -92,7 +93,7 @@ class Trainer:
         if isinstance(adapted, NumberedClasses) and y is not None:
             y = adapted.numbers(y)
         rounds = self.pipeline.early_stopping.rounds
-        return boosters.stop_early(booster, rounds, features.held[-1], y, validation.weights)
+        return boosters.stop_early(booster, rounds, own_copy(features.held[-1]), y, validation.weights)
 
     def _fit_method(
         self, step: Step, features: Features, train: TableRows, validation: TableRows | None
@@ -101,17 +102,19 @@ class Trainer:
         with build.collecting_warnings() as warnings:
             method = self._method(step, train.target)
             parameters = build.describe(METHOD_STEP, step, method)
+            limit_jobs(method, self.threads)
             libraries = boosters.configure_all(method, features.X, self.threads)
             if libraries:
                 features = _readable_features(features, libraries)
             adapted = self.problem.training.adapted(method, train.target)
-            options = {} if train.weights is None else {"sample_weight": train.weights.copy()}
+            options = weight_options(method, own_copy(train.weights))
             if validation is not None:
                 options |= self._stopping_options(cast(Booster, method), adapted, features, validation)
             in_sample = self.outer is None and not self.for_new_rows
-            started = time.perf_counter()
-            predictor = self.problem.training.fit(adapted, features.X, features.y, options, in_sample)
-            seconds = time.perf_counter() - started
+            y = own_copy(features.y)
+            started = clock()
+            predictor = self.problem.training.fit(adapted, features.X, y, options, in_sample)
+            seconds = clock() - started
         summary = build.summary_of(method)
         if validation is not None:
             summary["rounds"] = boosters.rounds_kept(method)
@@ -141,7 +144,9 @@ class Trainer:
             held = [*held, validation]
             key = f"{key}, less {split.holdout}"
         y = train.values if self.outer else None  # no step may see the target of rows that are scored
-        features = self.store.get(steps, train, None if y is None else y.copy(), held, key)
+        X = train.X if self.outer else own_copy(train.X)  # all rows of a table may share its memory
+        raw = Features(X, y, [rows.X for rows in held])
+        features = self.store.get(steps, raw, key, self.threads)
         self.store.start_clean(features)
         return self._fit_method(steps[-1], features, train, validation)
 
@@ -153,9 +158,9 @@ class Trainer:
         sweep = None
         sweep_arrays = {}
         with build.collecting_warnings() as warnings:
-            started = time.perf_counter()
+            started = clock()
             predicted = self.problem.response.predict(method, query)
-            seconds = time.perf_counter() - started
+            seconds = clock() - started
             if self.problem.encode_sweep and hasattr(method, "predict_candidates"):
                 answer = method.predict_candidates(query.X)
                 sweep = _sweep_record(answer)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from foldwise.config.schema import Limits
-from foldwise.files import CELLS, LOGS, digest
+from foldwise.files import CELLS, LOGS, TRIALS, digest
 from foldwise.plan.model import Level, Pipeline, Resampling, Study
 from foldwise.plan.revisions import revisions, revisions_of_fits
 
@@ -47,7 +47,7 @@ class Evaluation:
     table: str
     positive: int | None
     folder: str
-    trials: str  # the folder of its trials within the store, whichever search asks for them
+    trials: tuple[str, ...]  # the folders of its trials, whichever search asks for them; new ones go first
 
     @property
     def names(self) -> Names:
@@ -61,16 +61,23 @@ class Evaluation:
     def path(self, fold: Fold) -> str:
         return f"{self.folder}/{fold.key}.cell"
 
+    def trial_files(self) -> list[Path]:
+        return [path for folder in self.trials for path in (TRIALS / folder).glob("*.cell")]
+
 
 @dataclass(frozen=True)
 class Cell:
-    """One cell to fit. With `afresh`, no stored trial or feature may stand in for a fit."""
+    """One cell to fit. With `afresh`, no stored trial or feature may stand in for a fit.
+
+    The exceptions are the `settled` trials, which an attempt at this cell stored before its process was lost.
+    """
 
     evaluation: Evaluation
     fold: Fold
     limits: Limits
     features_mb: int = 0
     afresh: bool = False
+    settled: frozenset[str] = frozenset()
 
     @property
     def path(self) -> str:
@@ -103,7 +110,7 @@ def _evaluation(resampling: Resampling, table: TableUse, pipeline: Pipeline, lev
     rows = table_key(resampling, table.digest)
     pipeline_key = digest([pipeline.key, revisions(pipeline, table.classes), inner])
     folder = f"{CELLS}/{rows}/{pipeline_key}"
-    trials = f"{rows}/{digest([pipeline.fitting, revised])}" if pipeline.inner else ""
+    trials = tuple(f"{rows}/{digest([settings, revised])}" for settings in pipeline.trial_settings)
     return Evaluation(resampling, pipeline, level, table.digest, table.positive, folder, trials)
 
 

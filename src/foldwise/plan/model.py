@@ -276,6 +276,7 @@ class Pipeline:
     early_stopping: EarlyStopping | None = None
     elsewhere: Elsewhere | None = None
     inputs: list[str] = field(default_factory=list)
+    trial_code: Code | None = None  # `code` without that of the objectives, if that is less
     # The rest only describes: the entries that it came from, and how it differs from their other pipelines.
     entries: tuple[str, str] = ("", "")
     variant: str = ""
@@ -293,6 +294,15 @@ class Pipeline:
         if self.inputs:
             settings["inputs"] = sorted(self.inputs)
         return settings
+
+    @cached_property
+    def trial_settings(self) -> list[dict[str, Json]]:
+        """What decides its trials: no metric does. Then the same as releases that counted a metric's code."""
+        if not self.inner:
+            return []
+        if not self.trial_code:
+            return [self.fitting]
+        return [self.fitting | {"code": self.trial_code.identity}, self.fitting]
 
     @cached_property
     def choosing(self) -> dict[str, Json]:

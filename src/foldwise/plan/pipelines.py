@@ -143,14 +143,17 @@ def _with_code(pipeline: Pipeline) -> Pipeline:
         spaces = [{key: space[key] for key in space if _is_for_a_step(key, pipeline)} for space in spaces]
     in_space = list(dotted_paths(spaces))
     named = [*dotted_paths(steps), *in_space]
-    named += [objective.metric.function for objective in pipeline.objectives if objective.metric.function]
+    metrics = [objective.metric.function for objective in pipeline.objectives if objective.metric.function]
     if pipeline.search and not pipeline.search.listed:
         named.append("optuna")
     step_code = []
     for end in range(1, len(pipeline.steps)):
         code_so_far = code_behind([*dotted_paths(pipeline.steps[:end]), *in_space])
         step_code.append(digest(code_so_far.identity))
-    return replace(pipeline, code=code_behind(named), step_code=step_code)
+    code = code_behind([*named, *metrics])
+    trial_code = code_behind(named)
+    is_less = trial_code.identity != code.identity
+    return replace(pipeline, code=code, step_code=step_code, trial_code=trial_code if is_less else None)
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from pathlib import Path
 from foldwise.axes import AXIS_NAMES
 from foldwise.plan.cells import Cell, Evaluation, Plan, TableUse
 from foldwise.plan.model import Pipeline, Resampling, Study
+from foldwise.plan.outdated import why_outdated
 from foldwise.plan.revisions import revisions
 from foldwise.plan.spaces import draws_anew
 from foldwise.plan.survey import raised_limits
@@ -75,7 +76,9 @@ def _why_replaced(cell: Cell, present: Present) -> str:
     if changed := present.changed(stamp.inputs):
         names = [shown_input(name) for name in changed[:_MOST_INPUTS_NAMED]]
         return f"{method}: {', '.join(names)} changed"
-    raised = " and ".join(raised_limits(cell.path, cell.limits))
+    if reason := why_outdated(cell.evaluation, cell.path, stamp):
+        return f"{method}: fitted by an earlier foldwise, which {reason}"
+    raised = " and ".join(raised_limits(cell.path, stamp, cell.limits))
     return f"{method}: failed before, and {raised} was raised"
 
 

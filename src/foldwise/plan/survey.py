@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from foldwise.config.schema import Limits
-from foldwise.plan.cells import Cell, Plan
+from foldwise.plan.cells import Cell, Evaluation, Plan
 from foldwise.plan.model import Pipeline, ResolvedConfig
+from foldwise.plan.outdated import why_outdated
 from foldwise.store.fits import Stamp, earlier_versions, read_failure, read_stamp
 from foldwise.store.inputs import Present
 
@@ -35,15 +36,17 @@ class Survey:
         return whole
 
 
-def _raised(now: dict[str, Any], before: dict[str, Any]) -> list[str]:
-    limits = ("timeout", "memory_mb", "threads")
-    return [key for key in limits if (now.get(key) or math.inf) > (before.get(key) or math.inf)]
+def higher_limits(now: Limits, before: dict[str, Any]) -> list[str]:
+    """Which of the limits in `before` are higher now."""
+    limits = [key for key in ("timeout", "memory_mb", "threads") if key in before]
+    return [key for key in limits if (getattr(now, key) or math.inf) > (before[key] or math.inf)]
 
 
-def raised_limits(path: str, limits: Limits) -> list[str]:
-    """The limits that are higher now than when this cell failed."""
-    failure = read_failure(path)
-    return _raised(limits.model_dump(), failure.limits) if failure else []
+def raised_limits(path: str, stamp: Stamp, limits: Limits) -> list[str]:
+    """The limits that are higher now than when this cell failed, or a trial of it ran out of memory."""
+    if stamp.failed and (failure := read_failure(path)):
+        return higher_limits(limits, failure.limits)
+    return higher_limits(limits, stamp.starved_under) if stamp.starved_under else []
 
 
 def _widest_limits(pipelines: list[Pipeline]) -> dict[str, Limits]:
@@ -52,8 +55,8 @@ def _widest_limits(pipelines: list[Pipeline]) -> dict[str, Limits]:
     for pipeline in pipelines:
         so_far = widest.setdefault(pipeline.key, pipeline.limits)
         if so_far != pipeline.limits:
-            own = pipeline.limits.model_dump()
-            higher = {key: own[key] for key in _raised(own, so_far.model_dump())}
+            own = pipeline.limits
+            higher = {key: getattr(own, key) for key in higher_limits(own, so_far.model_dump())}
             widest[pipeline.key] = so_far.model_copy(update=higher)
     return widest
 
@@ -71,21 +74,21 @@ class Surveyor:
         self._widest = _widest_limits(pipelines)
         self.present = Present({program for pipeline in pipelines for program in pipeline.programs})
 
-    def _holds(self, stamp: Stamp, path: str, limits: Limits) -> bool:
-        if self.present.changed(stamp.inputs):
+    def _holds(self, evaluation: Evaluation, stamp: Stamp, path: str, limits: Limits) -> bool:
+        if self.present.changed(stamp.inputs) or raised_limits(path, stamp, limits):
             return False
-        return not (stamp.failed and raised_limits(path, limits))
+        return why_outdated(evaluation, path, stamp) is None
 
-    def _holding_version(self, path: str, limits: Limits) -> tuple[str, Stamp] | None:
+    def _holding_version(self, evaluation: Evaluation, path: str, limits: Limits) -> tuple[str, Stamp] | None:
         """The file that holds for this cell, and its stamp: the one in its place, or one set aside."""
         stamp = read_stamp(path)
         if stamp is None:
             return None
-        if self._holds(stamp, path, limits):
+        if self._holds(evaluation, stamp, path, limits):
             return path, stamp
         for other in earlier_versions(path):
             stamp = read_stamp(other)
-            if stamp and self._holds(stamp, other, limits):
+            if stamp and self._holds(evaluation, stamp, other, limits):
                 return other, stamp
         return None
 
@@ -103,7 +106,7 @@ class Surveyor:
                 afresh = self._forced(path)
                 version = None
                 if may_have_cells and not afresh:
-                    version = self._holding_version(elsewhere.get(path, path), limits)
+                    version = self._holding_version(evaluation, elsewhere.get(path, path), limits)
                 if version is None:
                     survey.pending[path] = Cell(evaluation, fold, limits, self._features_mb, afresh)
                     continue

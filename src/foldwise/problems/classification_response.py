@@ -139,12 +139,20 @@ def encode_sweep(sweep: SweepAnswer, query: Query) -> np.ndarray:
     return np.array([_positions(labels, classes, query.n_rows) for labels in sweep["predictions"]])
 
 
+def _numbers(predictions: Predictions, name: str) -> np.ndarray:
+    """The probabilities or decisions, from which labels are to be made. NaN would pass for a class."""
+    values = predictions.arrays[name]
+    if np.isnan(values).any():
+        raise FoldwiseError(f"the method's {name} hold NaN.")
+    return values
+
+
 def blend_classes(members: list[Predictions], weights: np.ndarray) -> Predictions:
     """The mean of the probabilities; without them, of the decision values; without those, a vote."""
     first = members[0]
     shared = [name for name in _PER_CLASS if all(name in member.arrays for member in members)]
     if shared:
-        opinions = [member.arrays[shared[0]] for member in members]
+        opinions = [_numbers(member, shared[0]) for member in members]
     else:
         votes = np.eye(len(first.target.classes))
         opinions = [votes[member.predicted] for member in members]
@@ -161,8 +169,12 @@ def blend_classes(members: list[Predictions], weights: np.ndarray) -> Prediction
 
 def _leanings(predictions: Predictions) -> np.ndarray:
     """How much each row leans to the positive class: its probability, or else its decision value."""
-    name = "probabilities" if "probabilities" in predictions.arrays else "decisions"
-    return predictions.arrays[name][:, predictions.target.positive]
+    for name in _PER_CLASS:
+        if name in predictions.arrays:
+            return _numbers(predictions, name)[:, predictions.target.positive]
+    raise FoldwiseError(
+        "`threshold` needs probabilities or decision values, and the method gave only labels."
+    )
 
 
 def candidate_thresholds(predictions: Predictions) -> np.ndarray:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from foldwise.conduct import own_copy
 from foldwise.errors import FoldwiseError
 from foldwise.protocols import Matrix, RowFeatures
 
@@ -87,11 +88,16 @@ class TableRows:
 
 @dataclass(frozen=True)
 class Query:
-    """Rows that a fitted method is asked about. After a user's step, `X` may not know its own length."""
+    """Rows that a fitted method is asked about. After a user's step, they may not know their own number."""
 
-    X: Matrix
+    rows: Matrix
     n_rows: int
     target: Target
+
+    @property
+    def X(self) -> Matrix:
+        """A new copy for each call, since a method may write into it."""
+        return own_copy(self.rows)
 
 
 @dataclass(frozen=True)
@@ -119,6 +125,10 @@ class Predictions:
     @property
     def weights(self) -> np.ndarray | None:
         return self.arrays.get("weights")
+
+    @property
+    def holds_nan(self) -> bool:
+        return any(values.dtype.kind == "f" and np.isnan(values).any() for values in self.arrays.values())
 
     def with_arrays(self, arrays: Arrays) -> "Predictions":
         return replace(self, arrays=self.arrays | arrays)

@@ -4,12 +4,13 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
 from foldwise.config.schema import Limits
 from foldwise.plan.cells import Cell, Evaluation, Fold
 from foldwise.plan.code import Code
-from foldwise.runtime.process import KILLED
 from foldwise.store.fits import read_failure, read_stamp
+from foldwise.store.losses import KILLED
 
 BATCHES_PER_CORE = 16
 LOCAL_BATCH_SIZE = 500
@@ -53,8 +54,20 @@ def _checksum(path: str) -> str | None:
 
 
 def _ran_out_of_memory(path: str) -> bool:
+    """Whether a cell or a trial did so, or a trial of that cell."""
+    stamp = read_stamp(path)
+    if stamp is None or not stamp.failed:
+        return stamp is not None and stamp.starved_under is not None
     failure = read_failure(path)
-    return failure is not None and (failure.kind == "memory" or failure.message == KILLED)
+    return failure is not None and (failure.kind == "memory" or KILLED in failure.message)
+
+
+def forget_starved(cell: Cell) -> None:
+    """Remove a cell that ran out of memory, with the trials that did, so that more memory can be tried."""
+    Path(cell.path).unlink()
+    for trial in cell.evaluation.trial_files():
+        if _ran_out_of_memory(str(trial)):
+            trial.unlink(missing_ok=True)
 
 
 @dataclass(frozen=True)
@@ -69,11 +82,11 @@ class Batch:
     members: list[BatchCell]
     retries: int = 0
 
-    def out_of_memory(self, cells: list[Cell], attempt: int) -> list[str]:
-        """The paths of the cells that another attempt, with more memory, may still fit."""
+    def out_of_memory(self, cells: list[Cell], attempt: int) -> list[Cell]:
+        """The cells that another attempt, with more memory, may still fit."""
         if self.limits.memory_mb or attempt > self.retries:
             return []
-        return [cell.path for cell in cells if _ran_out_of_memory(cell.path)]
+        return [cell for cell in cells if _ran_out_of_memory(cell.path)]
 
     def unfinished(self) -> list[Cell]:
         """The cells that are still to fit, so that a job that is submitted again carries on."""

@@ -18,6 +18,13 @@ class Progress:
 
 
 @dataclass(frozen=True)
+class Trying:
+    """The path of the trial that is being fitted, or None once it is stored."""
+
+    trial: str | None
+
+
+@dataclass(frozen=True)
 class Returned:
     value: object
 
@@ -35,4 +42,4 @@ class ForkEnded:
     status: int
 
 
-Reply = Progress | Returned | Raised | ForkEnded
+Reply = Progress | Trying | Returned | Raised | ForkEnded

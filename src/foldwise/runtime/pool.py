@@ -5,6 +5,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Self, TypeVar
@@ -15,7 +16,7 @@ from foldwise.files import write_file
 from foldwise.plan.cells import Cell, log_path
 from foldwise.plan.code import Code
 from foldwise.runtime import tasks
-from foldwise.runtime.process import UNLIMITED, Cancelled, Listener, Worker, WorkerLost
+from foldwise.runtime.process import UNLIMITED, Cancelled, Course, Listener, Worker, WorkerLost
 from foldwise.store.fits import Failure, Fit, set_aside, write_fits
 from foldwise.store.inputs import input_digest
 
@@ -29,12 +30,13 @@ def usable_cpus() -> int:
     return os.cpu_count() or 1
 
 
-def _store_as_failed(cell: Cell, lost: WorkerLost) -> None:
-    """With its declared inputs only: the record of what else it read went down with it."""
+def _store_as_failed(path: str, cell: Cell, lost: WorkerLost) -> None:
+    """Store the cell or a trial, with its declared inputs only: the record of the rest went down too."""
     inputs = {name: input_digest(name) for name in cell.evaluation.pipeline.inputs}
     failure = Failure(lost.kind, str(lost), limits=cell.limits.model_dump())
-    set_aside(cell.path, inputs)
-    write_fits(cell.path, [Fit(failure=failure)], inputs)
+    if path == cell.path:
+        set_aside(path, inputs)
+    write_fits(path, [Fit(failure=failure)], inputs)
 
 
 class Pool:
@@ -48,6 +50,7 @@ class Pool:
         self._code = code
         self._afresh = afresh
         self._stopped = False
+        self._late_imports: list[str] = []  # that cells have asked for, to be loaded before the next fork
         self._idle: list[Worker] = []
         self._all: list[Worker] = []
         self._free_slots = size
@@ -163,16 +166,32 @@ class Pool:
             for cell in cells:
                 done(self._run_cell(cell))
 
-    def _run_cell(self, cell: Cell, retry: bool = True) -> bool:
+    def _attempt(self, cell: Cell, course: Course) -> bool:
         apart = cell.evaluation.pipeline.is_apart or cell.limits.threads > 1
-        try:
-            with self._worker(log_path(cell.path), apart) as worker:
-                if apart or cell.limits.timeout:
-                    worker.call(partial(tasks.warm_up_for, cell))
-                return worker.call(partial(tasks.run_cell, cell), cell.limits, apart)
-        except WorkerLost as lost:
-            # A kill from outside may not be this cell's doing, so it gets one more try.
-            if lost.killed_from_outside and retry:
-                return self._run_cell(cell, retry=False)
-            _store_as_failed(cell, lost)
-            return True
+        with self._worker(log_path(cell.path), apart) as worker:
+            if apart or cell.limits.timeout:
+                worker.call(partial(tasks.warm_up_for, cell, self._late_imports))
+            failed, imported = worker.call(partial(tasks.run_cell, cell), cell.limits, apart, course=course)
+        if imported:
+            self._late_imports = list(dict.fromkeys([*self._late_imports, *imported]))
+        return failed
+
+    def _run_cell(self, cell: Cell) -> bool:
+        """Fit a cell, and go on in a new process past each trial that takes one down."""
+        course = Course()
+        suspects = set()
+        while True:
+            course.under_way = None
+            try:
+                return self._attempt(replace(cell, settled=frozenset(course.stored)), course)
+            except WorkerLost as lost:
+                in_a_trial = lost.kind != "timeout" and course.under_way not in (None, *course.stored)
+                culprit = str(course.under_way) if in_a_trial else cell.path
+                # A kill from outside, or what earlier trials left behind, may be to blame. So try once more.
+                if culprit not in suspects and (in_a_trial or lost.killed_from_outside):
+                    suspects.add(culprit)
+                    continue
+                _store_as_failed(culprit, cell, lost)
+                if not in_a_trial:
+                    return True
+                course.stored.add(culprit)

@@ -3,10 +3,10 @@
 import os
 import signal
 import subprocess
-import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass, field
 from multiprocessing import Pipe
 from typing import TypeVar, cast
 
@@ -14,12 +14,13 @@ import psutil
 
 from foldwise.config.schema import Limits
 from foldwise.errors import FoldwiseError
-from foldwise.runtime.messages import ForkEnded, Order, Progress, Raised, Reply, Returned
+from foldwise.runtime.messages import ForkEnded, Order, Raised, Reply, Returned, Trying
 from foldwise.runtime.nursery import NURSERY, Fork, spawn
+from foldwise.runtime.output import Output
+from foldwise.store.losses import CRASHED, KILLED, OVER_MEMORY
 
 T = TypeVar("T")
 POLL_SECONDS = 0.05
-KILLED = "Its process was killed (SIGKILL), most likely for lack of memory."
 UNLIMITED = Limits()
 _CANCELLING = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 
@@ -44,7 +45,21 @@ def _death(status: int) -> Exception:
     if status == -signal.SIGKILL:
         return WorkerLost("crash", KILLED, killed_from_outside=True)
     how = f"signal {signal.Signals(-status).name}" if status < 0 else f"exit status {status}"
-    return WorkerLost("crash", f"Its process crashed with {how}.")
+    return WorkerLost("crash", f"{CRASHED} {how}.")
+
+
+@dataclass
+class Course:
+    """How far a task has come, over all attempts at it: its seconds, and the paths of its trials."""
+
+    seconds: float = 0.0
+    under_way: str | None = None
+    stored: set[str] = field(default_factory=set)
+
+    def hear(self, message: Trying) -> None:
+        if message.trial is None and self.under_way:
+            self.stored.add(self.under_way)
+        self.under_way = message.trial
 
 
 class Worker:
@@ -60,7 +75,7 @@ class Worker:
             stderr=subprocess.DEVNULL,
             process_group=0,
         )
-        self._output = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115 - it lasts as long as the worker
+        self._output = Output()
         self._connection, theirs = Pipe()
         self.closed = False
         with theirs:
@@ -100,13 +115,7 @@ class Worker:
 
     def output(self) -> bytes:
         """What the worker has printed since the last call of this."""
-        if not os.fstat(self._output.fileno()).st_size:
-            return b""
-        self._output.seek(0)
-        printed = self._output.read()
-        self._output.seek(0)  # the worker shares this position
-        self._output.truncate()
-        return printed
+        return self._output.take()
 
     def _megabytes(self, in_a_fork: bool) -> float:
         try:
@@ -118,35 +127,58 @@ class Worker:
         except psutil.NoSuchProcess:
             return 0
 
-    def _receive(self, limits: Limits, in_a_fork: bool) -> Reply:
-        started = time.monotonic()
-        while not self._connection.poll(POLL_SECONDS):
-            if not self.alive:  # a child of the worker may still hold the pipe open
-                raise EOFError
-            if limits.timeout and time.monotonic() - started > limits.timeout:
-                raise WorkerLost("timeout", f"It ran past its timeout of {limits.timeout:g} s.")
-            if limits.memory_mb and self._megabytes(in_a_fork) > limits.memory_mb:
-                raise WorkerLost("memory", f"It used more than its memory_mb of {limits.memory_mb}.")
-        return self._connection.recv()
+    def _check(self, limits: Limits, in_a_fork: bool, seconds: float) -> None:
+        self._output.keep_small()
+        if limits.timeout and seconds > limits.timeout:
+            raise WorkerLost("timeout", f"It ran past its timeout of {limits.timeout:g} s.")
+        if limits.memory_mb and self._megabytes(in_a_fork) > limits.memory_mb:
+            raise WorkerLost("memory", f"{OVER_MEMORY} {limits.memory_mb}.")
 
-    def _exchange(self, order: Order, limits: Limits, hear: Listener) -> Returned | Raised:
-        try:
-            self._connection.send(order)
-            reply = self._receive(limits, order.in_a_fork)
-            while isinstance(reply, Progress):
-                if hear:
-                    hear(reply.text)
-                reply = self._receive(limits, order.in_a_fork)
+    def _replies(self, limits: Limits, in_a_fork: bool, course: Course) -> Iterator[Reply]:
+        """What the worker sends, for as long as it keeps within its limits."""
+        checked = time.monotonic()
+        while True:
+            has_reply = self._connection.poll(POLL_SECONDS)
+            if has_reply:
+                yield self._connection.recv()
+            elif not self.alive:  # a child of the worker may still hold the pipe open
+                raise EOFError
+            now = time.monotonic()
+            if now - checked >= POLL_SECONDS and not self._connection.poll():
+                course.seconds += now - checked
+                checked = now
+                self._check(limits, in_a_fork, course.seconds)
+
+    def _answer(self, order: Order, limits: Limits, hear: Listener, course: Course) -> Returned | Raised:
+        replies = self._replies(limits, order.in_a_fork, course)
+        while True:
+            reply = next(replies)
+            if isinstance(reply, Returned | Raised):
+                return reply
             if isinstance(reply, ForkEnded):
                 raise _death(reply.status)
+            if isinstance(reply, Trying):
+                course.hear(reply)
+            elif hear:
+                hear(reply.text)
+
+    def _exchange(self, order: Order, limits: Limits, hear: Listener, course: Course) -> Returned | Raised:
+        try:
+            self._connection.send(order)
+            answer = self._answer(order, limits, hear, course)
             if order.in_a_fork:
-                self._receive(UNLIMITED, in_a_fork=True)  # that the fork has ended
+                next(self._replies(UNLIMITED, order.in_a_fork, Course()))  # that the fork has ended
         except (EOFError, ConnectionError):
             raise _death(self._process.wait()) from None
-        return reply
+        return answer
 
     def call(
-        self, task: Callable[[], T], limits: Limits = UNLIMITED, apart: bool = False, hear: Listener = None
+        self,
+        task: Callable[[], T],
+        limits: Limits = UNLIMITED,
+        apart: bool = False,
+        hear: Listener = None,
+        course: Course | None = None,
     ) -> T:
         """What the task returns. A task that is `apart` leaves nothing behind for the next.
 
@@ -154,7 +186,7 @@ class Worker:
         """
         in_a_fork = apart and self.can_fork
         try:
-            reply = self._exchange(Order(task, in_a_fork), limits, hear)
+            reply = self._exchange(Order(task, in_a_fork), limits, hear, course or Course())
         except BaseException:
             self.close()
             raise

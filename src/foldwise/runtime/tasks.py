@@ -4,9 +4,11 @@ Each function imports its stage only when it is called, in the worker. So the wo
 a task, and mypy can check its arguments, without loading NumPy.
 """
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from foldwise import conduct
 from foldwise.config.schema import Tracking
 from foldwise.data.pins import Pin
 from foldwise.plan.cells import Cell
@@ -76,16 +78,17 @@ def write_plan(request: Path, planned: Path) -> None:
     save_plan(planned, plan, asked.round)
 
 
-def warm_up_for(cell: Cell) -> None:
+def warm_up_for(cell: Cell, late_imports: Sequence[str] = ()) -> None:
     from foldwise.stages.cell import warm_up
 
-    warm_up(cell)
+    warm_up(cell, list(late_imports))
 
 
-def run_cell(cell: Cell) -> bool:
+def run_cell(cell: Cell) -> tuple[bool, list[str]]:
+    """Whether the cell failed, and the libraries' modules that it imported as it ran."""
     from foldwise.stages import cell as stage
 
-    return stage.run_cell(cell)
+    return stage.run_cell(cell), conduct.late_imports()
 
 
 def refit(cell: Cell, earlier_refit: list[Fit] | None) -> "Refit":

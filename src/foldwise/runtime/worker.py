@@ -16,7 +16,7 @@ import psutil
 from foldwise import progress
 from foldwise.errors import CodeChanged, FoldwiseError
 from foldwise.runtime import tasks
-from foldwise.runtime.messages import ForkEnded, Order, Progress, Raised, Returned
+from foldwise.runtime.messages import ForkEnded, Order, Progress, Raised, Returned, Trying
 
 POLL_SECONDS = 0.05
 _PROCESS_POOLS = {"joblib.externals.loky.reusable_executor", "multiprocessing.pool"}
@@ -66,6 +66,7 @@ def _work(connection: Connection) -> NoReturn:
         with suppress(OSError):  # when memory runs out, Linux should take us rather than the workflow
             Path("/proc/self/oom_score_adj").write_text("1000")
         progress.listeners.append(lambda text: connection.send(Progress(text)))
+        progress.trial_listeners.append(lambda path: connection.send(Trying(path)))
         while True:
             order: Order = connection.recv()
             if order.in_a_fork:

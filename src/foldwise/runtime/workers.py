@@ -5,7 +5,6 @@ import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from types import FrameType
 from typing import NoReturn
 
@@ -13,7 +12,7 @@ from snakemake.exceptions import WorkflowError
 
 from foldwise.errors import FoldwiseError
 from foldwise.plan.code import Code
-from foldwise.runtime.batches import Batch
+from foldwise.runtime.batches import Batch, forget_starved
 from foldwise.runtime.console import STOPPED, Console
 from foldwise.runtime.pool import Pool
 from foldwise.runtime.process import Cancelled
@@ -74,8 +73,8 @@ class Workers:
         cells = batch.unfinished()
         pool.run_cells(cells, self._console.advance)
         starved = batch.out_of_memory(cells, attempt)
-        for path in starved:
-            Path(path).unlink()
+        for cell in starved:
+            forget_starved(cell)
         if starved:
             raise FoldwiseError(
                 f"{len(starved)} cells ran out of memory. They are submitted again, with more."

@@ -7,10 +7,12 @@ from itertools import groupby
 import numpy as np
 import pandas as pd
 
+from foldwise.fitting.instances import UNNAMED_WEIGHTS
 from foldwise.plan.cells import Evaluation
 from foldwise.plan.model import Study
 from foldwise.problems import problem_named
 from foldwise.problems.contract import Predictions, concatenated
+from foldwise.stages.doubts import Doubts
 from foldwise.stages.outcomes import Outcome, scores
 from foldwise.stages.results import MethodFacts, table_columns
 
@@ -69,6 +71,7 @@ class Collector:
         self._columns = table_columns(study.problem)
         self._rows: dict[str, list[Row]] = {name: [] for name in self._columns}
         self._swept: set[tuple[str, str, int]] = set()
+        self.doubts = Doubts()
         self.checksums: dict[str, str] = {}
         self.failed: set[str] = set()
         self.methods: dict[str, dict[str, MethodFacts]] = defaultdict(dict)
@@ -113,6 +116,8 @@ class Collector:
             versions=known.versions or fit.versions,
             inputs=sorted(inputs.union(known.inputs)),
             unobserved=known.unobserved or unobserved,
+            may_ignore_weights=known.may_ignore_weights
+            or any(UNNAMED_WEIGHTS in text for text in fit.warnings),
         )
 
     def add(self, evaluation: Evaluation, folds: list[Outcome]) -> None:
@@ -127,6 +132,7 @@ class Collector:
         if self._problem.poolable:
             self._add_pooled(folds)
         self._add_method(evaluation, folds)
+        self.doubts.add(evaluation, folds)
         warnings = Counter(message for outcome in folds for message in outcome.fit.warnings)
         self._add("warnings", warnings.items())
         sweep = (dataset.name, evaluation.folder, self._level)

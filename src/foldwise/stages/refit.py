@@ -9,13 +9,13 @@ from sklearn.pipeline import Pipeline as SklearnPipeline
 from foldwise.data.raw_columns import RawColumns
 from foldwise.errors import FoldwiseError
 from foldwise.files import Json
-from foldwise.fitting.build import is_sampler
+from foldwise.fitting.build import is_sampler, limited_threads
 from foldwise.fitting.candidates import Values
 from foldwise.fitting.features import FeatureStore
 from foldwise.fitting.saved import Combined, Fitted, Readable
 from foldwise.fitting.search import Chooser
 from foldwise.fitting.trainer import Trained, Trainer
-from foldwise.fitting.trials import TrialStore
+from foldwise.fitting.trials import TrialStore, fatal_candidates
 from foldwise.plan.cells import Evaluation, Fold, Plan
 from foldwise.plan.model import METHOD_STEP, Pipeline
 from foldwise.problems.contract import TableRows
@@ -23,6 +23,7 @@ from foldwise.problems.splits import Folds
 from foldwise.stages.outcomes import outcomes
 from foldwise.stages.rows import load_folds
 from foldwise.stages.table import table_record
+from foldwise.store.fits import read_cell
 
 EXAMPLE_ROWS = 20
 _ROWS_KEY = "all rows"
@@ -65,9 +66,9 @@ def _trainer(pipeline: Pipeline, folds: Folds, for_saving: bool) -> Trainer:
     )
 
 
-def _chosen_recipe(trainer: Trainer, rows: TableRows, selected: Values) -> _Recipe:
+def _chosen_recipe(trainer: Trainer, rows: TableRows, selected: Values, fatal: dict[str, str]) -> _Recipe:
     """Choose on inner folds of all the rows, as a cell does on its training rows."""
-    chooser = Chooser(TrialStore(trainer, folder=None), rows, _ROWS_KEY)
+    chooser = Chooser(TrialStore(trainer, fatal=fatal), rows, _ROWS_KEY)
     choice = chooser.ensemble if trainer.pipeline.select == "ensemble" else chooser.winner
     tuned = {} if choice.is_ensemble else chooser.chosen()
     threshold = chooser.threshold(choice)
@@ -104,14 +105,16 @@ def refit(plan: Plan, evaluation: Evaluation, folds: list[Fold]) -> Refitted:
     whole = load_folds(evaluation.resampling, evaluation.table)
     rows = _in_order_of_time(whole.rows)
     selected = _selected_value(plan, evaluation, folds)
-    if pipeline.inner:
-        recipe = _chosen_recipe(_trainer(pipeline, whole, for_saving=False), rows, selected)
-    else:
-        recipe = _Recipe(members=[selected], weights=[1.0])
-    members = [
-        _trainer(pipeline, whole, for_saving=True).train(values, rows, held=[], key=_ROWS_KEY)
-        for values in recipe.members
-    ]
+    with limited_threads(pipeline, pipeline.limits.threads):
+        if pipeline.inner:
+            fatal = fatal_candidates([read_cell(evaluation.path(fold)).fits[0] for fold in folds])
+            recipe = _chosen_recipe(_trainer(pipeline, whole, for_saving=False), rows, selected, fatal)
+        else:
+            recipe = _Recipe(members=[selected], weights=[1.0])
+        members = [
+            _trainer(pipeline, whole, for_saving=True).train(values, rows, held=[], key=_ROWS_KEY)
+            for values in recipe.members
+        ]
     if not hasattr(members[0].method, "predict"):
         raise FoldwiseError("it cannot assign new rows, so there is no model to keep.")
     is_ensemble = pipeline.select == "ensemble"

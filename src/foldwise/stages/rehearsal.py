@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from foldwise.fitting.build import limited_threads
 from foldwise.fitting.candidates import Values, some_candidates
-from foldwise.fitting.failures import failure_of, is_own_fault
+from foldwise.fitting.failures import failure_of
 from foldwise.fitting.features import FeatureStore
 from foldwise.fitting.local_code import observed
 from foldwise.fitting.standardised import standardised
@@ -54,11 +55,9 @@ def _rehearse_candidate(study: Study, position: int, values: Values) -> str | No
     label = f"{resampling.dataset.name} / {pipeline.preprocessing} / {pipeline.method}"
     where = f"{label}, tried on {len(train)} rows"
     try:
-        with observed([]):
+        with observed([]), limited_threads(pipeline, 1):
             fit = trainer.fit(values, part)
     except BaseException as error:
-        if not is_own_fault(error):
-            raise
         return f"{where}: {failure_of(error).message}"
     predictions = Predictions(
         folds.rows.target,

@@ -51,13 +51,14 @@ class MethodFacts:
     versions: dict[str, str]
     inputs: list[str]
     unobserved: bool
+    may_ignore_weights: bool = False
 
 
 @dataclass(frozen=True)
 class About:
     """`methods` are by preprocessing, then method.
 
-    `drift` says how the cells differ from what would be fitted here.
+    `drift` says how the cells differ from what would be fitted here. `doubts` are warnings about the scores.
     """
 
     plan: Plan
@@ -67,6 +68,7 @@ class About:
     cells: int
     failed_cells: int
     drift: list[str] = field(default_factory=list)
+    doubts: list[str] = field(default_factory=list)
 
     @property
     def audits(self) -> list[Audit]:

@@ -90,6 +90,7 @@ def gather(plan: Plan, earlier: About | None = None, drift: Sequence[str] = ()) 
         cells=len(collector.checksums),
         failed_cells=len(collector.failed),
         drift=list(drift),
+        doubts=list(collector.doubts.sentences()),
     )
     tables = collector.tables()
     tables["means"] = study_means(study, tables)
@@ -126,7 +127,7 @@ def write_scores(plan: Plan, folder: Path, earlier: About | None = None, drift: 
         cells=results.about.cells,
         failed_cells=results.about.failed_cells,
         failures=failure_lines(results),
-        warnings=search_warnings(results),
+        warnings=[*results.about.doubts, *search_warnings(results)],
         times=_cell_times(results),
     )
     with replacing_folder(folder) as partial:

@@ -1,12 +1,12 @@
 """Rule `table`: read a dataset once, and keep it beside its audit."""
 
-import inspect
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from foldwise.conduct import seed_generators
 from foldwise.data import pins
 from foldwise.data.audit import audit
 from foldwise.data.facts import Audit
@@ -15,8 +15,8 @@ from foldwise.data.read import Data, naming, read_raw, typed_table
 from foldwise.data.remote import described
 from foldwise.errors import CodeChanged, FoldwiseError
 from foldwise.files import digest, file_sha256
-from foldwise.fitting.build import explaining, seed_global_generators
-from foldwise.fitting.instances import arguments, import_path
+from foldwise.fitting.build import explaining
+from foldwise.fitting.instances import generator_arguments, import_path
 from foldwise.fitting.local_code import observed, observer
 from foldwise.plan.model import Dataset, Generator
 from foldwise.plan.state import current_table
@@ -50,13 +50,11 @@ def _as_raw(returned: Any) -> RawTable:
 
 def _generate(generator: Generator) -> tuple[RawTable, Inputs]:
     observer().forget_modules()
-    seed_global_generators(generator.seed)
+    seed_generators(generator.seed)
     with observed(generator.inputs) as inputs, explaining():
         function = import_path(generator.function)
         call = {"class": generator.function, "params": generator.params}
-        given, _ = arguments(function, call, generator.seed)
-        if "seed" in inspect.signature(function).parameters:
-            given.setdefault("seed", generator.seed)
+        given = generator_arguments(function, call, generator.seed)
         try:
             returned = function(**given)
         except Exception as error:  # the user's own

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from foldwise.fitting.trials import fatal_candidates
 from foldwise.plan.cells import Cell
 from foldwise.stages.cell import contained
 from foldwise.store.fits import Fit, read_cell
@@ -37,6 +38,7 @@ def _difference(stored: list[Fit], refitted: list[Fit]) -> str | None:
 def refit(cell: Cell, earlier_refit: list[Fit] | None) -> Refit:
     """Fit the cell anew, and hold it against an `earlier_refit`, or else against the stored cell."""
     stored = read_cell(cell.path)
-    fits, inputs = contained(replace(cell, afresh=True), storing=False)
+    fatal = fatal_candidates(stored.fits)
+    fits, inputs = contained(replace(cell, afresh=True), storing=False, fatal=fatal)
     unrecorded = [name for name in inputs if name not in stored.stamp.inputs and not name.endswith(".py")]
     return Refit(_difference(earlier_refit or stored.fits, fits), fits, unrecorded)

@@ -50,7 +50,8 @@ def variables(environment: str | None) -> dict[str, str]:
     kept = {name: value for name, value in os.environ.items() if name not in ("PYTHONPATH", "PYTHONHOME")}
     own_programs = python_of(environment).parent
     other_programs = os.environ.get("PATH", "")
-    return kept | {"PATH": f"{own_programs}{os.pathsep}{other_programs}"}
+    # Python would put the user's own site-packages ahead of the environment's.
+    return kept | {"PATH": f"{own_programs}{os.pathsep}{other_programs}", "PYTHONNOUSERSITE": "1"}
 
 
 def _output(words: list[str], environment: str | None) -> str:

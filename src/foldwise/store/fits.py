@@ -2,6 +2,8 @@
 
 import json
 import math
+import re
+import struct
 import zlib
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -10,7 +12,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from foldwise.errors import FoldwiseError
 from foldwise.files import Json, digest, write_file
-from foldwise.store.inputs import Inputs
+from foldwise.store.inputs import ABSENT, Inputs
+from foldwise.store.losses import lacked_memory
 
 if TYPE_CHECKING:
     import numpy as np
@@ -18,6 +21,10 @@ if TYPE_CHECKING:
 MAGIC = b"foldwise-cell"
 FORMAT_VERSION = 2
 _MOST_FIRST_LINE_BYTES = 100
+# Notes stand among the inputs as files that are absent, so that any release reads them as inputs that hold.
+_NOTE = re.compile(r"foldwise:(.+)=(\d+|null)")
+_CONTRACT = "contract"
+_STARVED = "starved at memory_mb"
 
 
 @dataclass(frozen=True)
@@ -78,6 +85,17 @@ class Stamp(NamedTuple):
     checksum: str
     inputs: Inputs
     observed: bool  # whether the file says which inputs there were
+    notes: dict[str, Json]
+
+    @property
+    def predates_contract(self) -> bool:
+        """Whether a release from before docs/estimators.md fitted it."""
+        return _CONTRACT not in self.notes
+
+    @property
+    def starved_under(self) -> dict[str, Json] | None:
+        """The limit under which a trial of the cell ran out of memory, if one did."""
+        return {"memory_mb": self.notes[_STARVED]} if _STARVED in self.notes else None
 
 
 @dataclass(frozen=True)
@@ -121,11 +139,25 @@ def encode(fits: list[Fit], inputs: Inputs) -> bytes:
     return first_line + body
 
 
-def write_fits(path: str, fits: list[Fit], inputs: Inputs) -> None:
-    write_file(Path(path), encode(fits, inputs))
+def write_fits(path: str, fits: list[Fit], inputs: Inputs, memory_mb: int | None = None) -> None:
+    """Write a file, with our notes among its inputs. `memory_mb` is the limit that its trials ran under."""
+    notes: dict[str, Json] = {_CONTRACT: 1}
+    if any(lacked_memory(trial.error) for trial in fits[0].trials):
+        notes[_STARVED] = memory_mb
+    as_inputs = {f"foldwise:{name}={json.dumps(value)}": ABSENT for name, value in notes.items()}
+    write_file(Path(path), encode(fits, inputs | as_inputs))
 
 
-_parse_inputs = lru_cache(maxsize=256)(json.loads)  # most cells of a study have the same line
+@lru_cache(maxsize=256)  # most cells of a study have the same line
+def _inputs_and_notes(line: bytes) -> tuple[Inputs, dict[str, Json]]:
+    inputs = {}
+    notes = {}
+    for name, value in json.loads(line).items():
+        if note := _NOTE.fullmatch(name):
+            notes[note[1]] = json.loads(note[2])
+        else:
+            inputs[name] = value
+    return inputs, notes
 
 
 def _content(path: str) -> bytes:
@@ -167,9 +199,10 @@ def _verified(path: str) -> _Verified | None:
         return None
     failed = status == b"failed"
     if version == 1:  # it has no line of inputs
-        return _Verified(Stamp(failed, checksum.decode(), {}, observed=False), body)
+        return _Verified(Stamp(failed, checksum.decode(), {}, observed=False, notes={}), body)
     inputs_line, _, fits = body.partition(b"\n")
-    return _Verified(Stamp(failed, checksum.decode(), _parse_inputs(inputs_line), observed=True), fits)
+    inputs, notes = _inputs_and_notes(inputs_line)
+    return _Verified(Stamp(failed, checksum.decode(), inputs, observed=True, notes=notes), fits)
 
 
 def read_stamp(path: str) -> Stamp | None:
@@ -192,8 +225,28 @@ def read_failure(path: str) -> Failure | None:
     return Failure(**failure) if failure else None
 
 
-def has_failed_trial(path: str) -> bool:
-    return any(trial["error"] for trial in _first_header(path).get("trials", []))
+def read_trial_errors(path: str) -> list[str]:
+    return [trial["error"] for trial in _first_header(path).get("trials", []) if trial["error"]]
+
+
+def read_parameters(path: str) -> dict[str, str]:
+    return _first_header(path).get("parameters", {})
+
+
+def holds_nan(path: str) -> bool:
+    """Whether a cell's threshold or any of its answers is NaN. It needs no NumPy."""
+    file = _verified(path)
+    if file is None:
+        return False
+    headers, payload = file.headers_and_arrays()
+    numbers = [header.get("tuned", {}).get("threshold", 0) for header in headers]
+    offset = 0
+    for _name, dtype, shape in (layout for header in headers for layout in header["arrays"]):
+        count = math.prod(shape)
+        if dtype == "<f8":
+            numbers += struct.unpack_from(f"<{count}d", payload, offset)
+        offset += count * int(dtype[2:])  # a type ends in its number of bytes
+    return any(map(math.isnan, numbers))
 
 
 def read_fit_time(path: str) -> float | None:

@@ -94,6 +94,7 @@ def serious_caveats(results: Results) -> Iterator[str]:
             f"{joined(peeking)} chooses one setting per dataset with the help of every fold's labels, so its "
             "scores are optimistic."
         )
+    yield from about.doubts
     yield from search_warnings(results)[:MOST_SEARCH_WARNINGS]
     yield from _worst_data_remarks(about)
     if pooled := _pooled_categories(about):

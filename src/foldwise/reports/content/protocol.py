@@ -69,10 +69,18 @@ def _fairness(study: Study) -> Iterator[str]:
         yield f"{subject} saw the same folds, and every step was fitted on the training rows alone."
 
 
-def _weights(study: Study) -> Iterator[str]:
-    for name, dataset in study.datasets.items():
+def _weights(about: About) -> Iterator[str]:
+    doubtful = {
+        method: None
+        for of_preprocessing in about.methods.values()
+        for method, facts in of_preprocessing.items()
+        if facts.may_ignore_weights
+    }
+    for name, dataset in about.plan.study.datasets.items():
         if column := dataset.weights:
             yield f"The rows of {name} were weighted by {column}, in fitting the method and in scoring."
+    if doubtful:
+        yield f"The fit of {all_joined(list(doubtful))} was given the weights, but is not known to use them."
 
 
 def _implied_preprocessings(study: Study) -> Iterator[str]:
@@ -289,7 +297,7 @@ def design_paragraph(about: About) -> str:
         *_splits(about),
         *_fairness(study),
         *problem_named(study.problem).metrics.protocol(study.metrics),
-        *_weights(study),
+        *_weights(about),
         *_implied_preprocessings(study),
         *_seeds(study),
         *_row_axes(about),
