@@ -2,6 +2,7 @@
 
 import errno
 import os
+import runpy
 import shutil
 import sys
 from pathlib import Path
@@ -15,7 +16,6 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import log_loss
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from unruly import DEEDS, SHIFTS
 
 from foldwise import load_predictions, load_results
 from foldwise.fitting.instances import realise
@@ -24,7 +24,9 @@ LOGISTIC = "sklearn.linear_model.LogisticRegression"
 COMMAND = f"{sys.executable} unruly.py {{train}} {{test}} {{predictions}} {{seed}} {{vice}}"
 TWO_FOLDS = {"folds": 2}
 HARMLESS = ["none", "writes into X", "writes into y", "reuses its answer"]
-VICES = [*HARMLESS, *DEEDS, *SHIFTS]
+UNRULY = Path(__file__).with_name("unruly.py")
+TABLES = runpy.run_path(str(UNRULY))  # not imported: each project has a module of this name
+VICES = [*HARMLESS, *TABLES["DEEDS"], *TABLES["SHIFTS"]]
 PLACES = {
     "method": lambda vice: {"class": "unruly.Unruly", "params": {"vice": vice}},
     "step": lambda vice: {"class": LOGISTIC, "default_preprocessing": f"step that {vice}"},
@@ -37,7 +39,7 @@ in_python = pytest.mark.parametrize("place", [place for place in PLACES if place
 
 
 def prepared(project):
-    shutil.copy(Path(__file__).with_name("unruly.py"), project.folder)
+    shutil.copy(UNRULY, project.folder)
     project.config["preprocessings"] = {f"step that {vice}": [PLACES["method"](vice)] for vice in VICES}
     project.study |= {"datasets": ["one"], "metrics": ["log_loss", "accuracy"], "allow_failures": True}
     return project

@@ -13,7 +13,6 @@ from foldwise.commands.choosing import main_level
 from foldwise.commands.planning import describe_plan
 from foldwise.data.raw import from_frame
 from foldwise.data.spec import ReadOptions
-from foldwise.errors import FoldwiseError
 from foldwise.reports.scores.table import read_scores
 from foldwise.stats.spread import spread_shares
 
@@ -167,5 +166,4 @@ def test_the_main_comparison_is_at_the_ratio_of_the_data_and_says_so(stages):
     assert means["accuracy"] == pytest.approx(scores.query("imbalance_ratio == 2")["value"].mean())
     assert main_level(stages.results.about.plan).value("imbalance_ratio") == 2
     assert "are at imbalance_ratio 2 (the level nearest to the data's own 2)" in stages.report()
-    with pytest.raises(FoldwiseError, match="Pass --level imbalance_ratio=VALUE"):
-        read_scores(from_frame(scores), ReadOptions())
+    assert "so 1 is merely the lowest" in " ".join(read_scores(from_frame(scores), ReadOptions()).notes)

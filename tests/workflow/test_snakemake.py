@@ -166,7 +166,7 @@ def test_an_estimator_cannot_move_the_run_or_leave_children(project):
     ] * 4
     project.fits()
     project.config["methods"]["a"] = counting(
-        fault="import joblib; joblib.Parallel(2)([joblib.delayed(time.sleep)(600)] * 2)"
+        fault="import joblib; joblib.Parallel(2, 'loky')([joblib.delayed(time.sleep)(600)] * 2)"
     )
     process = started(project)
     wait_until(lambda: sum("loky" in " ".join(p.info["cmdline"] or []) for p in project.processes()) > 2)

@@ -1,7 +1,7 @@
 """From steps in a config to objects.
 
-This file and `observer.py` also run in a rival's own environment, so they use the standard library of
-Python 3.8 and nothing of foldwise.
+This file also runs in a rival's own environment, so it uses the standard library of Python 3.8 and nothing
+of foldwise.
 """
 
 from __future__ import annotations

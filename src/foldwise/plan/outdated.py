@@ -55,7 +55,7 @@ def _is_named(name: str, settings: object) -> bool:
 
 def _kept_its_own_seed(pipeline: Pipeline, parameters: dict[str, str]) -> bool:
     """Whether a fit with these parameters had a seed that neither the study nor the config gave it."""
-    candidate = dict.fromkeys(pipeline.choosing.get("space", {})) if pipeline.search else {}
+    candidate = dict.fromkeys(pipeline.search.parameters) if pipeline.search else {}
     steps = dict(zip(pipeline.step_names, with_values(pipeline.steps, candidate), strict=True))
     seeds_by_owner: dict[tuple[str, str], list[str]] = {}
     for key, value in parameters.items():

@@ -118,12 +118,8 @@ def _may_swallow_weights(function: _Function) -> bool:
 def signs_in(file: str) -> Signs:
     try:
         tree = ast.parse(Path(file).read_bytes())
-    except (
-        OSError,
-        SyntaxError,
-        ValueError,
-    ):  # it is not the file that the cell used, so the cell is refitted
-        return Signs()
+    except (OSError, SyntaxError, ValueError):
+        return Signs()  # it is not the file that the cell used, so the cell is refitted anyway
     text = ast.unparse(tree)
     functions = [node for node in ast.walk(tree) if isinstance(node, _Function)]
     factories = [function for function in functions if function.name == "__init__" or function in tree.body]

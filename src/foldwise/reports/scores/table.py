@@ -53,15 +53,15 @@ def _at_one_level(table: pd.DataFrame, wanted: dict[str, str], notes: list[str])
         }
         if axis in wanted:
             chosen = find(f"level of {axis}", wanted[axis], list(distances))
-        elif ROW_AXES[axis].measure and len(distances) > 1 and "null" not in distances:
-            raise FoldwiseError(
-                f"it has scores at {axis} {listing(distances)}, and does not tell which is nearest to the "
-                f"data as it is. Pass --level {axis}=VALUE."
-            )
         else:
             chosen = min(distances, key=lambda level: distances[level])
         if len(distances) > 1:
             notes.append(f"Only {axis} {chosen} is compared. For another, pass --level {axis}=VALUE.")
+            if ROW_AXES[axis].measure and axis not in wanted and chosen != "null":
+                notes.append(
+                    f"The table does not tell the data's own {axis}, so {chosen} is merely the lowest. "
+                    "The study's own report may be at another level, with another winner."
+                )
         table = table[levels == chosen]
     return table
 
