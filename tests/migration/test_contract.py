@@ -1,4 +1,4 @@
-"""The contract of docs/estimators.md refits the cells of an earlier release that it changes, and only those."""
+"""The contract with estimators refits those cells of an earlier release that it changes, and no other."""
 
 import pandas as pd
 import pytest

@@ -1,5 +1,6 @@
 """What a worker prints, of which a log keeps the start and the end."""
 
+import fcntl
 import os
 import tempfile
 
@@ -10,7 +11,8 @@ class Output:
     """A file that a worker appends to. It is emptied into memory before it can fill a disk."""
 
     def __init__(self) -> None:
-        self._file = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115 - it lasts as long as the worker
+        self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115 - it lasts as long as the worker
+        fcntl.fcntl(self._file, fcntl.F_SETFL, os.O_APPEND)  # tempfile does not heed the mode "a"
         self._start = b""
         self._end = b""
         self._size = 0
