@@ -13,7 +13,7 @@ import sys
 import threading
 import time
 from contextlib import ExitStack, contextmanager
-from functools import partialmethod
+from functools import partialmethod, wraps
 from importlib.machinery import SourceFileLoader
 from types import ModuleType
 from typing import Any, Callable, ContextManager, Iterable, Iterator, TypeVar  # noqa: UP035 - for Python 3.8
@@ -21,8 +21,8 @@ from typing import Any, Callable, ContextManager, Iterable, Iterator, TypeVar  #
 T = TypeVar("T")
 
 
-class _Process:
-    """The terms that are in force, which also hold for a library that is imported in the middle of a fit."""
+class _CurrentFit:
+    """Its seed and its limit on threads, which also hold for a library that it imports halfway."""
 
     def __init__(self) -> None:
         self.seed: int | None = None
@@ -32,7 +32,7 @@ class _Process:
         self.late_imports: list[str] = []
 
 
-_PROCESS = _Process()
+_CURRENT = _CurrentFit()
 
 
 def own_copy(values: T) -> T:
@@ -67,7 +67,7 @@ def _seed(libraries: Iterable[str], seed: int) -> None:
 
 def seed_generators(seed: int) -> None:
     """Seed the global random generators: a fit must not depend on what its process ran before."""
-    _PROCESS.seed = seed
+    _CURRENT.seed = seed
     random.seed(seed)
     _seed(_SEEDERS, seed)
 
@@ -83,6 +83,34 @@ def _keeping_generators(loaded: set[str]) -> Iterator[None]:
         if "torch" in loaded:
             torch = sys.modules["torch"]
             undo.callback(torch.set_rng_state, torch.get_rng_state())
+        yield
+
+
+def reopen_streams() -> None:
+    """An estimator may close them, which leaves their file descriptors open."""
+    if sys.stdout.closed:
+        sys.stdout = os.fdopen(1, "w", closefd=False)
+    if sys.stderr.closed:
+        sys.stderr = os.fdopen(2, "w", closefd=False)
+
+
+def _reset_torch(dtype: object) -> None:
+    if torch := sys.modules.get("torch"):
+        torch.set_default_dtype(dtype or torch.float32)
+        torch.set_grad_enabled(True)
+
+
+@contextmanager
+def keeping_settings() -> Iterator[None]:
+    """Undo what a trial changes in the global settings of scikit-learn, NumPy and PyTorch."""
+    with ExitStack() as undo:
+        undo.callback(reopen_streams)
+        if sklearn := sys.modules.get("sklearn"):
+            undo.enter_context(sklearn.config_context())
+        if numpy := sys.modules.get("numpy"):
+            undo.callback(numpy.seterr, **numpy.geterr())
+        torch = sys.modules.get("torch")
+        undo.callback(_reset_torch, torch.get_default_dtype() if torch else None)
         yield
 
 
@@ -102,17 +130,25 @@ def _bind_numba(numba: ModuleType, threads: int, undo: ExitStack) -> None:
     numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))
 
 
+def _with_thread_count(fit: Callable[..., object], threads: int) -> Callable[..., object]:
+    @wraps(fit)
+    def bound_fit(model: Any, *arguments: object, **options: object) -> object:
+        if "thread_count" not in model.get_params() and not model.is_fitted():
+            model.set_params(thread_count=threads)
+        return fit(model, *arguments, **options)
+
+    return bound_fit
+
+
 def _bind_catboost(catboost: ModuleType, threads: int, undo: ExitStack) -> None:
-    """Its predictions take every core, whatever the model's own `thread_count`."""
-    calls = [
-        (catboost.CatBoostClassifier, "predict"),
-        (catboost.CatBoostClassifier, "predict_proba"),
-        (catboost.CatBoostRegressor, "predict"),
-    ]
-    for model, name in calls:
-        usual = getattr(model, name)
-        undo.callback(setattr, model, name, usual)
-        setattr(model, name, partialmethod(usual, thread_count=threads))
+    """It trains on every core by default, and predicts on every core whatever its own `thread_count`."""
+    for model in (catboost.CatBoostClassifier, catboost.CatBoostRegressor):
+        bound: dict[str, object] = {"fit": _with_thread_count(model.fit, threads)}
+        for name in vars(model).keys() & {"predict", "predict_proba"}:
+            bound[name] = partialmethod(getattr(model, name), thread_count=threads)
+        for name, method in bound.items():
+            undo.callback(setattr, model, name, getattr(model, name))
+            setattr(model, name, method)
 
 
 _BINDERS = {"joblib": _bind_joblib, "torch": _bind_torch, "numba": _bind_numba, "catboost": _bind_catboost}
@@ -141,8 +177,8 @@ def limited_to(threads: int, will_fork_later: bool = False) -> Iterator[None]:
                     _BINDERS[name](sys.modules[name], threads, undo)
 
         _set_variable("LOKY_MAX_CPU_COUNT", str(threads), undo)  # what `n_jobs=-1` means
-        undo.callback(setattr, _PROCESS, "bind", _PROCESS.bind)
-        _PROCESS.bind = bind
+        undo.callback(setattr, _CURRENT, "bind", _CURRENT.bind)
+        _CURRENT.bind = bind
         bind(_BINDERS)
         yield
 
@@ -158,13 +194,13 @@ def limit_jobs(estimator: Any, threads: int) -> None:
 
 def clock() -> float:
     """Seconds that stand still while a library is imported. Only a process's first fit would pay for that."""
-    return time.perf_counter() - _PROCESS.import_seconds
+    return time.perf_counter() - _CURRENT.import_seconds
 
 
-def late_imports() -> list[str]:
+def take_late_imports() -> list[str]:
     """The libraries' modules that fits have imported since the last call of this."""
-    names = _PROCESS.late_imports
-    _PROCESS.late_imports = []
+    names = _CURRENT.late_imports
+    _CURRENT.late_imports = []
     return names
 
 
@@ -173,19 +209,19 @@ def _importing(module: str) -> Iterator[None]:
     """Make a fit the same whether it imports a library or finds it loaded."""
     started = time.perf_counter()
     loaded = sys.modules.keys() - {module}
-    absent = {*_SEEDERS, *_BINDERS} - loaded
-    _PROCESS.is_importing = True
+    not_loaded_before = {*_SEEDERS, *_BINDERS} - loaded
+    _CURRENT.is_importing = True
     try:
         with _keeping_generators(loaded):
             yield
-        _PROCESS.late_imports.append(module)
-        if _PROCESS.seed is not None:
-            _seed(absent, _PROCESS.seed)
-        if _PROCESS.bind:
-            _PROCESS.bind(absent)
+        _CURRENT.late_imports.append(module)
+        if _CURRENT.seed is not None:
+            _seed(not_loaded_before, _CURRENT.seed)
+        if _CURRENT.bind:
+            _CURRENT.bind(not_loaded_before)
     finally:
-        _PROCESS.is_importing = False
-        _PROCESS.import_seconds += time.perf_counter() - started
+        _CURRENT.is_importing = False
+        _CURRENT.import_seconds += time.perf_counter() - started
 
 
 def notice_imports(
@@ -198,7 +234,7 @@ def notice_imports(
     usual = SourceFileLoader.exec_module
 
     def exec_module(loader: SourceFileLoader, module: ModuleType) -> None:
-        is_outermost = not _PROCESS.is_importing and threading.current_thread() is threading.main_thread()
+        is_outermost = not _CURRENT.is_importing and threading.current_thread() is threading.main_thread()
         if is_outermost and is_late_library(loader.name, loader.path):
             with unobserved(), _importing(loader.name):
                 usual(loader, module)

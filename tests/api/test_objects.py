@@ -141,3 +141,12 @@ def test_an_estimator_that_was_set_or_fitted_is_not_refused(kind, tmp_path, monk
     model = kind().set_params(**settings)
     assert settings.items() <= as_written(model)["params"].items()
     assert settings.items() <= as_written(model.fit(X, (y == "yes") * 1))["params"].items()
+
+
+def test_a_selector_of_text_finds_the_categories_and_one_of_integers_is_refused(stages):
+    table = pd.DataFrame({"city": pd.Categorical(["a"]), "size": [1.0]})
+    assert remade(make_column_selector(dtype_include=object))(table) == ["city"]
+    assert remade(make_column_selector(dtype_exclude=[object, bool]))(table) == ["size"]
+    integers = make_column_transformer((StandardScaler(), make_column_selector(dtype_include="int64")))
+    stages.only(m=as_written(make_pipeline(integers, LogisticRegression())))
+    assert "names int64, but such columns are read as float64" in stages.refusal()

@@ -79,6 +79,7 @@ TIMES = {
     "quarters first": (spelt(QUARTERS, "Q%q %Y"), "xlsx", "Q%q %Y", "2013-07-01"),
     "ISO weeks": (spelt(WEEKS, "%G-W%V"), "csv", None, "2020-12-14"),
     "dates as declared text": (spelt(MONTHS, "%d %b %Y"), "parquet", None, "2019-07-05"),
+    "the year first": (spelt(WEEKS, "%y%m%d"), "csv", None, "201214"),
     "years": (list(range(2000, 2024)), "csv", "%Y", "2006"),
     "nanoseconds": ([IDS[0] + row for row in range(24)], "parquet", None, "1.5e+18"),
 }
@@ -97,6 +98,8 @@ def test_a_split_in_time_never_trains_on_the_future(way, stages):
     ("values", "form", "date_format", "message"),
     [
         (spelt(MONTHS, "%m%d%Y"), "csv", None, "look like dates in another order"),
+        (spelt(WEEKS, "%d%m%y"), "csv", None, "look like dates in another order"),
+        (spelt(MONTHS, "%m%d%y"), "csv", None, "look like dates in another order"),
         (UNPADDED, "csv", None, "look like dates in another order"),
         (spelt(MONTHS, "%m%d%Y"), "csv", "%Y%m%d", "no column fits the `date_format`"),
         ([*spelt(MONTHS[1:], "%m%d%Y"), "13452021"], "csv", "%m%d%Y", "but also '13452021'"),

@@ -21,7 +21,7 @@ from foldwise.plan.reasons import pipeline_changes
 from foldwise.plan.spaces import draws_anew, resolved_space
 from foldwise.records import as_json, load
 from foldwise.stages.outcomes import outcomes
-from foldwise.stages.rehearsal import rehearse
+from foldwise.stages.rehearsal import candidates_to_try, rehearse
 from foldwise.tracking.parameters import run_parameters
 
 KERNELS = [{"kernel": ["linear"], "C": [0.001, 10]}, {"kernel": ["rbf"], "gamma": [0.1, 1]}]
@@ -205,5 +205,9 @@ def test_the_checks_pass_unless_every_candidate_fails(stages):
         far={"class": "sklearn.neighbors.KNeighborsClassifier", "tune": {"space": {"n_neighbors": [90, 3]}}},
     )
     stages.run()
-    some, none, far = (rehearse(stages.resolved().studies[0], position) for position in range(3))
-    assert some is None and far is None and "ZeroDivisionError" in none
+    (study,) = stages.resolved().studies
+    some, none, far = (
+        [rehearse(study, position, values) for values in candidates_to_try(study, position)]
+        for position in range(3)
+    )
+    assert None in some and None in far and all("ZeroDivisionError" in failure for failure in none)

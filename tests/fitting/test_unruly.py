@@ -18,6 +18,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from foldwise import load_predictions, load_results
+from foldwise.conduct import limited_to
 from foldwise.fitting.instances import realise
 
 LOGISTIC = "sklearn.linear_model.LogisticRegression"
@@ -97,6 +98,8 @@ def test_the_studys_seed_reaches_an_estimator_with_a_default_of_its_own(study, p
         ({"class": "sklearn.linear_model.Perceptron", "params": {"random_state": 0}}, "random_state", 0),
         ({"class": "seeded.Named"}, "seed", 7),
         ({"class": "seeded.Named", "params": {"seed": 3}}, "seed", 3),
+        ({"class": "seeded.Heir"}, "seed", 7),
+        ({"class": "seeded.Heir", "params": {"seed": 3}}, "seed", 3),
         ({"class": "seeded.bagged"}, "estimator__random_state", 7),
         ({"class": "seeded.bagged", "params": {"inner": 5}}, "estimator__random_state", 5),
         ({"class": "seeded.bagged", "params": {"estimator__random_state": 0}}, "estimator__random_state", 0),
@@ -124,11 +127,16 @@ def test_a_seed_that_somebody_chose_stays_and_any_other_is_the_studys(stages, st
             def __init__(self, seed=42):
                 self.seed = seed
 
+        class Heir(Named):
+            def __init__(self, **options):
+                super().__init__(**options)
+
         def bagged(inner=0):
             return BaggingClassifier(Perceptron(random_state=inner))
         """,
     )
-    assert realise(step, 7).get_params()[key] == seed
+    estimator = realise(step, 7)
+    assert (vars(estimator) | estimator.get_params())[key] == seed
 
 
 def test_seeds_that_change_nothing_are_warned_of(study):
@@ -319,13 +327,19 @@ def test_catboost_predicts_with_the_cells_threads(study, monkeypatch):
     monkeypatch.setattr(CatBoostClassifier, "predict_proba", spy)
     study.only(m={"class": "catboost.CatBoostClassifier", "params": {"iterations": 2, "verbose": 0}})
     study.run()
+    with limited_to(1, will_fork_later=True):
+        made_inside_a_fit = CatBoostClassifier(2, verbose=0, allow_writing_files=False).fit(
+            [[0], [1]], [0, 1]
+        )
+    assert made_inside_a_fit.get_params()["thread_count"] == 1
     assert asked == [1, 1] and CatBoostClassifier.predict_proba is spy
 
 
 WEIGHTED = """
+from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.linear_model import Ridge
 
-class Swallows:
+class Swallows(RegressorMixin, BaseEstimator):
     def fit(self, X, y, **options):
         self.model = Ridge().fit(X, y)
 
@@ -369,6 +383,38 @@ def test_weights_reach_a_pipelines_last_step_and_are_never_dropped_in_silence(we
     assert "The fit of unnamed was given the weights, but is not known to use them." in page
 
 
+def test_weights_reach_each_member_of_an_ensemble_or_are_refused(weighted):
+    def vote(member):
+        members = [["a", {"class": "sklearn.linear_model.Ridge"}], ["b", {"class": member}]]
+        return {"class": "sklearn.ensemble.VotingRegressor", "params": {"estimators": members}}
+
+    for member in ("weighted.Swallows", "sklearn.neighbors.KNeighborsRegressor"):
+        weighted.only(m=vote(member))
+        assert "takes no sample_weight" in weighted.refusal()
+    weighted.only(m=vote("weighted.HandsOn"))
+    weighted.run()
+    assert "The fit of m does not name sample_weight" in weighted.report()
+
+
+def test_what_a_trial_sets_in_a_library_ends_with_it(study):
+    sets = "import sklearn; sklearn.set_config(transform_output='pandas'); np.seterr(all='raise')"
+    needs = "import sklearn; assert sklearn.get_config()['transform_output'] == 'default'; np.ones(1) / 0"
+    study.study["metrics"] = ["accuracy"]
+    study.only(m={"class": "model.Counting", "tune": {"space": {"fault": [sets, needs]}, "cv": TWO_FOLDS}})
+    study.run()
+    assert set(load_results("s").trials["error"]) == {""}
+
+
+def test_a_folder_named_joblib_holds_inputs_but_a_memory_does_not(study):
+    study.write("joblib/weights.txt", "1")
+    fault = "import joblib; open('joblib/weights.txt').read(); joblib.Memory('.', verbose=0).cache(abs)(1)"
+    study.study["metrics"] = ["accuracy"]
+    study.only(m={"class": "model.Counting", "params": {"fault": fault}})
+    study.run()
+    (facts,) = study.results.about.methods["none"].values()
+    assert [name for name in facts.inputs if "joblib" in name] == ["joblib/weights.txt"]
+
+
 def test_xgboost_takes_text_labels_in_an_environment(study):
     here = {"class": "xgboost.XGBClassifier", "params": {"n_estimators": 5}}
     study.only(here=here, there=here | {"environment": sys.executable})
@@ -392,7 +438,7 @@ def test_a_trial_whose_metric_fails_fails_alone_and_a_new_metric_refits_no_trial
 
 
 def test_a_trial_that_takes_its_process_down_fails_alone(project):
-    vices = ["crashes", "exits", "none", "is killed", "asks for too much memory"]
+    vices = ["crashes", "exits", "closes its streams", "none", "is killed", "asks for too much memory"]
     tune = {"space": {"vice": vices}, "cv": TWO_FOLDS}
     study = prepared(project)
     study.config["methods"] = {
@@ -403,9 +449,10 @@ def test_a_trial_that_takes_its_process_down_fails_alone(project):
     values = by_method(study.scores())
     assert values["m"] == values["plain"]
     first = study.fits()
-    assert first["none"] == 2 + 1 + 1 and first["crashes"] == 2
+    assert first["none"] == 2 + 1 and first["crashes"] == 2
     assert by_method(study.scores("--forceall")) == values and study.fits() == first
     assert "none differs" in study.foldwise("verify")
+    assert "No problems found" in study.foldwise("check")
 
 
 @pytest.mark.slow

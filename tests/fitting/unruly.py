@@ -33,6 +33,7 @@ DEEDS = {
     "is killed": lambda: os.kill(os.getpid(), signal.SIGKILL),
     "fills the disk": _full_disk_in_words,
     "fills the disk quietly": _full_disk_as_a_cause,
+    "closes its streams": lambda: (sys.stdout.close(), sys.stderr.close()),
     "imports late": lambda: __import__("slow_library"),
 }
 SHIFTS = {

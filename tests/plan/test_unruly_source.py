@@ -8,6 +8,8 @@ from foldwise.plan.unruly_source import signs_in
     [
         ("def fit(X, y):\n y -= y.mean()", ["writes_into_arguments"]),
         ("def fit(X):\n rows = np.asarray(X).T\n rows[0] = 1", ["writes_into_arguments"]),
+        ("def fit(X):\n for i, row in enumerate(X):\n  row -= 1", ["writes_into_arguments"]),
+        ("def fit(X):\n X = np.atleast_2d(X)\n X -= 1", ["writes_into_arguments"]),
         ("def fit(X):\n X.fillna(0, inplace=True)", ["writes_into_arguments"]),
         ("def fit(X):\n np.random.shuffle(X)", ["writes_into_arguments"]),
         ("def fit(X):\n np.exp(X, out=X)", ["writes_into_arguments"]),
@@ -25,5 +27,4 @@ from foldwise.plan.unruly_source import signs_in
 )
 def test_signs_of_code_that_earlier_releases_scored_wrongly(tmp_path, source, signs):
     (tmp_path / "module.py").write_text(source)
-    shown = signs_in(str(tmp_path / "module.py"))._asdict()
-    assert [name for name, is_there in shown.items() if is_there] == signs
+    assert [sign.name.lower() for sign in signs_in(str(tmp_path / "module.py"))] == signs

@@ -153,6 +153,13 @@ def _scorer(scorer: Any) -> dict[str, Json]:
     return step
 
 
+def _with_category(types: object) -> object:
+    """A selector's types, with `category` if they name text, since that is what text is read as."""
+    listed = list(types) if isinstance(types, list | tuple) else [types]
+    names_text = any(each in (object, "object", "O", "str", "string") for each in listed)
+    return [*listed, "category"] if names_text and "category" not in listed else types
+
+
 def _helper(helper: object) -> dict[str, Json]:
     """An object of scikit-learn's that is no estimator, such as a splitter or a column selector."""
     import joblib
@@ -168,6 +175,8 @@ def _helper(helper: object) -> dict[str, Json]:
     arguments = {name: attributes[name] for name in names}
     if joblib.hash(kind(**arguments)) != joblib.hash(helper):
         raise _not_writable(helper)
+    if kind.__name__ == "make_column_selector":
+        arguments |= {name: _with_category(arguments[name]) for name in ("dtype_include", "dtype_exclude")}
     return _call(kind, arguments)
 
 

@@ -23,18 +23,27 @@ def _download_mistakes(config: ResolvedConfig, pool: Pool) -> Iterator[str]:
                 yield str(mistake)
 
 
+def _rehearsal_failure(study: Study, position: int, pool: Pool) -> str | None:
+    """A search goes on without a trial that fails, even by a crash, so one candidate that works is enough."""
+    pipeline = study.pipelines[position]
+    failures = []
+    for values in pool.call(partial(tasks.candidates_to_try, study, position)):
+        task = partial(tasks.rehearse, study, position, values)
+        try:
+            failure = pool.call(task, running=study.code, limits=pipeline.limits)
+        except FoldwiseError as error:
+            failure = f"{pipeline.preprocessing} / {pipeline.method}: {error}"
+        if failure is None:
+            return None
+        failures.append(failure)
+    return failures[0]
+
+
 def _rehearsal_failures(study: Study, pool: Pool) -> Iterator[str]:
     # By their keys, so that methods that share cells are tried once.
     positions = {study.pipelines[pair.pipeline].key: pair.pipeline for pair in study.pairs}
     for position in positions.values():
-        pipeline = study.pipelines[position]
-        try:
-            failure = pool.call(
-                partial(tasks.rehearse, study, position), running=study.code, limits=pipeline.limits
-            )
-        except FoldwiseError as error:
-            failure = f"{pipeline.preprocessing} / {pipeline.method}: {error}"
-        if failure:
+        if failure := _rehearsal_failure(study, position, pool):
             yield failure
 
 

@@ -14,7 +14,7 @@ from foldwise.plan.survey import Surveyor
 from foldwise.runtime import tasks
 from foldwise.runtime.pool import Pool
 from foldwise.stages.verify import Refit
-from foldwise.store.fits import Fit
+from foldwise.store.fits import Fit, read_stamp
 
 REPEATS = 3  # an unseeded fit can give the same predictions twice by chance
 LEAST_SAMPLE = 10
@@ -63,6 +63,12 @@ def _likely_cause(config: ResolvedConfig, cell: Cell, refit: Refit) -> str:
                     "two refits differ too, so it is not deterministic. Look for a generator without a seed, "
                     "the clock or threads"
                 )
+    stamp = read_stamp(cell.path)
+    if stamp and stamp.predates_contract:
+        return (
+            "an earlier foldwise fitted it, which let an estimator write into shared arrays or keep its own "
+            "seed. Refit with `--forceall`. Else a file read by compiled code, or the machine, has changed"
+        )
     return (
         "something that foldwise cannot observe has changed: a file read by compiled code (name it in "
         "`inputs`), an environment variable, or the machine"

@@ -86,8 +86,8 @@ def check_final_zeros(texts: list[str], date_format: str, were_floats: bool) -> 
         return
     fractions = {re.split("[.,]", text)[-1] for text in texts}
     shows_zeros = any(fraction.startswith("0") or fraction.endswith("0") for fraction in fractions)
-    skips_ten = {"9", "11"} <= fractions
-    if "1" in fractions and not shows_zeros and (were_floats or skips_ten):
+    has_september_and_november = {"9", "11"} <= fractions
+    if "1" in fractions and not shows_zeros and (were_floats or has_september_and_november):
         example = next(text for text in texts if text.endswith((".1", ",1")))
         raise FoldwiseError(
             f"its dates have been stored as numbers, so {example} may also be {example}0. Store them as text."

@@ -35,4 +35,5 @@ def may_be_rounded(floats: np.ndarray) -> bool:
     largest = float(sizes.max(initial=0))
     if largest < min(exact_below, SHEETS_EXACT_BELOW) or (sizes != np.round(sizes)).any():
         return False
-    return largest >= exact_below or not (sizes[sizes >= SHEETS_EXACT_BELOW] % 10).any()
+    all_end_in_zero = (sizes[sizes >= SHEETS_EXACT_BELOW] % 10 == 0).all()
+    return largest >= exact_below or bool(all_end_in_zero)

@@ -33,6 +33,8 @@ _PERIODS = [
 _MONTH_NAMES = [name.casefold() for name in calendar.month_name]
 # Formats whose dates look like numbers, but do not sort as those do.
 _MISLEADING_FORMATS = ("%m%d%Y", "%d%m%Y", "%m%Y", "%Y.%m", "%m.%Y")
+_MISLEADING_SHORT_FORMATS = ("%d%m%y", "%m%d%y")
+_SORTED_SHORT_FORMATS = ("%y%m%d", "%Y%m")
 
 
 def _first_day(parts: dict[str, str]) -> date:
@@ -90,10 +92,24 @@ def _label_moments(labels: list[str], options: ReadOptions) -> np.ndarray:
     )
 
 
+def _days_spanned(texts: list[str], date_format: str) -> float:
+    """The days from the first date to the last. Infinite unless every text is a date of this format."""
+    full = fitted_texts(texts, date_format)
+    return float(np.ptp(as_days(to_dates(full, date_format)))) if all(full) else math.inf
+
+
+def _likely_short_formats(texts: list[str]) -> list[str]:
+    """Six digits often spell a date in several ways. The way that spans the least time is the likeliest."""
+    if len(texts[-1]) != len("ddmmyy"):
+        return []
+    in_order = min(_days_spanned(texts, date_format) for date_format in _SORTED_SHORT_FORMATS)
+    return [each for each in _MISLEADING_SHORT_FORMATS if _days_spanned(texts, each) < in_order / 2]
+
+
 def _check_no_hidden_dates(numbers: np.ndarray) -> None:
     """Refuse numbers that all spell dates, if those have another order."""
     texts = [f"{number:.15g}" for number in np.unique(numbers)[:1000]]
-    for date_format in _MISLEADING_FORMATS:
+    for date_format in [*_MISLEADING_FORMATS, *_likely_short_formats(texts)]:
         full = fitted_texts(texts, date_format)
         if all(full) and not to_dates(full, date_format).is_monotonic_increasing:
             raise FoldwiseError(

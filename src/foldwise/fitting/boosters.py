@@ -73,6 +73,8 @@ def _configure(booster: Booster, library: str, categorical: list[str], threads: 
     settings = _thread_setting(library, parameters, threads)
     if library == "xgboost" and categorical:
         settings["enable_categorical"] = True
+    if library == "xgboost" and isinstance(parameters.get("monotone_constraints"), list):
+        settings["monotone_constraints"] = tuple(parameters["monotone_constraints"])  # YAML has no tuples
     if library == "catboost":
         if "allow_writing_files" not in parameters:
             settings["allow_writing_files"] = False
@@ -112,17 +114,33 @@ def configure_all(method: Method, X: Matrix, threads: int) -> set[str]:
     return libraries
 
 
+def _library_of_fit(estimator: object) -> str:
+    fit = getattr(type(estimator), "fit", None)
+    return getattr(fit, "__module__", "").partition(".")[0]
+
+
 def lacking_rows_to_stop_on(method: object) -> Booster | None:
     """A booster in the method that asks to stop early, and that nothing will give validation rows."""
-    fit = getattr(type(method), "fit", None)
-    library_of_fit = getattr(fit, "__module__", "").partition(".")[0]
-    if library_of_fit not in ("sklearn", "imblearn", *ROUNDS_PARAMETERS):  # a user's may set rows aside
-        return None
+    if _library_of_fit(method) not in ("sklearn", "imblearn", *ROUNDS_PARAMETERS):
+        return None  # a user's own `fit` may set rows aside
     for booster in boosters_in(method):
-        has_own_fit = booster_of(booster) != type(booster).fit.__module__.partition(".")[0]
+        has_own_fit = booster_of(booster) != _library_of_fit(booster)
         if not has_own_fit and asked_by(str(booster_of(booster)), booster.get_params()):
             return booster
     return None
+
+
+def _set_rounds(booster: Booster, rounds: int) -> None:
+    """Give a booster its patience, unless it has its own under one of its library's names."""
+    parameters = booster.get_params()
+    names = [name for name in ROUNDS_PARAMETERS[str(booster_of(booster))] if name in parameters]
+    if not names:
+        booster.set_params(early_stopping_rounds=rounds)
+        return
+    own = [parameters[name] for name in names if parameters[name]]
+    patience = own[0] if own else rounds
+    # An empty one would hide the others from LightGBM.
+    booster.set_params(**{name: patience for name in names if not parameters[name]})
 
 
 def stop_early(
@@ -131,11 +149,7 @@ def stop_early(
     """Set a booster to stop on these validation rows, and return what its `fit` then needs."""
     library = booster_of(booster)
     parameters = booster.get_params()
-    named = {name: parameters[name] for name in ROUNDS_PARAMETERS[str(library)] if name in parameters}
-    own_rounds = next(filter(None, named.values()), None)
-    # Under each name that is there: an empty one would hide the others from LightGBM.
-    unset = [name for name, value in named.items() if not value] if named else ["early_stopping_rounds"]
-    booster.set_params(**dict.fromkeys(unset, own_rounds or rounds))
+    _set_rounds(booster, rounds)
     if library == "catboost":
         from catboost import Pool
 

@@ -24,8 +24,10 @@ LIGHTGBM_COLUMN_PARAMETERS = (*_LIGHTGBM_CATEGORICAL, *_LIGHTGBM_MONOTONE, _LIGH
 _CATBOOST_LISTS = ("cat_features", "text_features", "embedding_features", "ignored_features")
 # These take a mapping, or text such as "age:1,dose:-1".
 _CATBOOST_MAPPINGS = (
-    *("monotone_constraints", "feature_weights"),
-    *("first_feature_use_penalties", "per_object_feature_penalties"),
+    "monotone_constraints",
+    "feature_weights",
+    "first_feature_use_penalties",
+    "per_object_feature_penalties",
 )
 
 
@@ -58,7 +60,8 @@ class Renaming:
 
     def _renamed_in_text(self, text: str) -> str:
         for old in sorted(self._new_names, key=len, reverse=True):
-            text = re.sub(rf"(?<![^,]){re.escape(old)}(?=:)", self._new_names[old], text)
+            as_a_key = rf"(?<![^,]){re.escape(old)}(?=:)"  # at the start or after a comma, and before a colon
+            text = re.sub(as_a_key, self._new_names[old], text)
         return text
 
     def apply(self, method: object) -> None:

@@ -121,7 +121,15 @@ def _run(words: list[str], environment: str | None, threads: int) -> None:
     if process.returncode:
         raise_if_disk_is_full(errors)
         last_words = errors[-_MOST_ERROR_LENGTH:]
-        raise FoldwiseError(f"{program} ended with status {process.returncode}: {last_words}")
+        how = f"status {process.returncode}"
+        if process.returncode < 0:
+            how += f" ({signal.strsignal(-process.returncode)})"
+        raise FoldwiseError(f"{program} ended with {how}: {last_words}".removesuffix(": "))
+
+
+def _raise_if_no_room(folder: str) -> None:
+    """Many programs do not say that the disk was full, and that must not be stored as their failure."""
+    Path(folder, "probe").write_bytes(bytes(_CHUNK_BYTES))
 
 
 @contextmanager
@@ -131,8 +139,7 @@ def _exchange_folder() -> Iterator[str]:
         try:
             yield folder
         except Exception:
-            # Many programs do not say that the disk was full. Then this raises, and no failure is stored.
-            Path(folder, "room").write_bytes(bytes(_CHUNK_BYTES))
+            _raise_if_no_room(folder)
             raise
 
 

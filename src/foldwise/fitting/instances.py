@@ -13,11 +13,19 @@ from functools import lru_cache
 from importlib import import_module
 from typing import Any, Callable, Collection  # noqa: UP035 - for Python 3.8
 
-PAIRS = "$pairs"
+PAIRS = "$pairs"  # holds a mapping whose keys are not text, as a list of pairs
 SET_OUTPUT = "set_output__transform"  # among the parameters of an estimator that was given as an object
 OFFERS = ("fit", "predict", "fit_predict", "decision_function", "predict_proba", "predict_candidates")
 BOOSTERS = ("xgboost", "lightgbm", "catboost")
 SEEDS = ("random_state", "random_seed", "seed")
+_WEIGH_THEIR_MEMBERS = ("Voting", "Stacking", "CalibratedClassifierCV", "AdaBoostClassifier")
+# These take weights only under scikit-learn's metadata routing.
+_NEED_ROUTING = (
+    "OneVsRestClassifier",
+    "OneVsOneClassifier",
+    "OutputCodeClassifier",
+    "SelfTrainingClassifier",
+)
 UNNAMED_WEIGHTS = "does not name sample_weight, so it may ignore the weights that it gets through **kwargs"
 
 
@@ -85,6 +93,19 @@ def _seed_name(names: Collection[str]) -> str | None:
     return next((name for name in SEEDS if name in names), None)
 
 
+def _inherited_default_seed(instance: object, given: dict[str, Any]) -> str | None:
+    """The name of a seed that a class takes through `**kwargs`, and that has kept a parent's default."""
+    kind, *parents = type(instance).__mro__[:-1]
+    if not inspect.isfunction(kind.__init__) or _seed_name([*given, *_defaults_of(kind)]):  # type: ignore[misc]
+        return None
+    for parent in parents:
+        defaults = _defaults_of(parent) if inspect.isfunction(parent.__init__) else {}  # type: ignore[misc]
+        name = _seed_name(defaults)
+        if name and type(defaults[name]) is int and getattr(instance, name, None) == defaults[name]:
+            return name if _catch_all(kind) else None
+    return None
+
+
 def _seeds_by_owner(parameters: dict[str, Any]) -> dict[str, dict[str, Any]]:
     """The seeds among nested parameters, by the key of their estimator. That of the outermost is empty."""
     by_owner: dict[str, dict[str, Any]] = {}
@@ -126,7 +147,8 @@ class _Maker:
         chosen = dict(in_config)
         for name, value in seeds.items():
             is_default = type(value) is int and value == defaults.get(name)
-            if is_settled or not is_default:
+            counts_as_chosen = is_settled or not is_default
+            if counts_as_chosen:
                 chosen[name] = value
         return _is_unset_seed(type(part), str(_seed_name(seeds)), chosen)
 
@@ -138,7 +160,8 @@ class _Maker:
         in_config = _seeds_by_owner(given)
         settings = {}
         for owner, seeds in _seeds_by_owner(parameters).items():
-            if self._is_left_to_us(parameters.get(owner, estimator), seeds, in_config.get(owner, {})):
+            part = parameters.get(owner) if owner else estimator
+            if self._is_left_to_us(part, seeds, in_config.get(owner, {})):
                 name = str(_seed_name(seeds))
                 settings[f"{owner}__{name}" if owner else name] = self._seed
         if settings:
@@ -162,6 +185,8 @@ class _Maker:
         if nested:
             instance.set_params(**nested)
         self._seed_late(instance, {**own, **nested})
+        if inherited := _inherited_default_seed(instance, own):
+            setattr(instance, inherited, self._seed)
         self._made += [instance, *parts_of(instance).values()]
         return instance
 
@@ -176,7 +201,7 @@ class _Maker:
             return import_path(value["function"])
         if value.keys() == {"$float"}:
             return float(value["$float"])
-        pairs = value.get(PAIRS, value.items())
+        pairs = value[PAIRS] if PAIRS in value else value.items()
         return {key: self.realise(item) for key, item in pairs}
 
 
@@ -243,7 +268,7 @@ def _weighted_part(method: Any) -> tuple[str, Any]:
         name, last = method.steps[-1]
         keyword, part = _weighted_part(last)
         return f"{name}__{keyword}", part
-    if _hands_on_keywords(method):
+    if _hands_on_keywords(method) and type(method).__name__ not in _NEED_ROUTING:
         for name in ("estimator", "regressor"):
             inner = getattr(method, name, None)
             if hasattr(inner, "fit"):
@@ -251,11 +276,32 @@ def _weighted_part(method: Any) -> tuple[str, Any]:
     return "sample_weight", method
 
 
+def _members(part: Any) -> list[Any]:
+    """The estimators to which one of scikit-learn's ensembles hands its weights, as `sample_weight`."""
+    if not type(part).__name__.startswith(_WEIGH_THEIR_MEMBERS):
+        return []
+    members = [member for _, member in getattr(part, "estimators", [])]
+    members += [getattr(part, name, None) for name in ("estimator", "final_estimator")]
+    return [member for member in members if hasattr(member, "fit")]
+
+
 def _can_be_weighted(method: Any) -> bool:
     if _is_pipeline(method) and any(hasattr(step, "fit_resample") for _, step in method.steps):
         return False
     _, part = _weighted_part(method)
+    if type(part).__name__ in _NEED_ROUTING:
+        return False
+    if any(_is_pipeline(member) or not _can_be_weighted(member) for member in _members(part)):
+        return False
     return takes_weights(method.fit) and takes_weights(part.fit)
+
+
+def _may_ignore_weights(method: Any) -> list[Any]:
+    """The estimators in a method that get the weights through `**kwargs` of their own."""
+    _, part = _weighted_part(method)
+    if not names_weights(part.fit) and not _hands_on_keywords(part):
+        return [part]
+    return [doubtful for member in _members(part) for doubtful in _may_ignore_weights(member)]
 
 
 def weight_options(method: Any, weights: object) -> dict[str, Any]:
@@ -264,9 +310,9 @@ def weight_options(method: Any, weights: object) -> dict[str, Any]:
         return {}
     if not hasattr(method, "fit"):  # it has only fit_predict
         return {"sample_weight": weights}
-    keyword, part = _weighted_part(method)
-    if not names_weights(part.fit) and not _hands_on_keywords(part):
+    for part in _may_ignore_weights(method):
         warnings.warn(f"{type(part).__name__}.fit {UNNAMED_WEIGHTS}.", stacklevel=1)
+    keyword, _ = _weighted_part(method)
     return {keyword: weights}
 
 

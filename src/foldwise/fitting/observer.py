@@ -13,8 +13,9 @@ from types import CodeType
 from typing import Any, Iterator  # noqa: UP035 - for Python 3.8
 
 _SYSTEM = ("/proc", "/sys", "/dev", "/etc", "/run", "/usr/lib", "/usr/share/zoneinfo", "/lib")
-_NOT_LOCAL = ("/__pycache__/", "/joblib/", "/site-packages/", "/dist-packages/")
+_NOT_LOCAL = ("/__pycache__/", "/site-packages/", "/dist-packages/")
 _LIBRARY_CACHES = ("/.cache/fontconfig/", "/.cache/matplotlib/", "/.cache/numba/")  # they change no result
+_JOBLIB_MEMORY_FILES = ("output.pkl", "metadata.json", "func_code.py", ".gitignore")
 _WRITING = os.O_WRONLY | os.O_CREAT | os.O_TRUNC  # not O_RDWR alone, with which np.memmap opens its input
 MIXED = "changed while in use"  # in place of an identity: no file ever has it
 _NO_PATH = (TypeError, ValueError, OSError)  # raised for a file descriptor, or no path at all
@@ -34,6 +35,11 @@ def _status(path: Path) -> tuple[int, int, int] | None:
     return status.st_ino, status.st_size, status.st_ctime_ns
 
 
+def _is_joblibs_own(path: Path) -> bool:
+    """Whether it is part of a `joblib.Memory`, which holds results and no inputs."""
+    return "joblib" in path.parts and (path.name.startswith(_JOBLIB_MEMORY_FILES) or path.is_dir())
+
+
 class _Block:
     """What a watched block has read. `statuses` are those of the files that it has looked at itself."""
 
@@ -42,8 +48,8 @@ class _Block:
         self.statuses: dict[str, tuple[int, int, int] | None] = {}
 
     def record(self, name: str, identity: Any) -> None:
-        if self.inputs.setdefault(name, identity) != identity:
-            self.inputs[name] = MIXED
+        has_changed = name in self.inputs and self.inputs[name] != identity
+        self.inputs[name] = MIXED if has_changed else identity
 
 
 class Observer:
@@ -109,7 +115,8 @@ class Observer:
         # The working folder itself may lie under any name.
         telling_part = whole[len(str(self.root)) :] if is_inside else whole
         has_ignored_part = any(part in f"{telling_part}/" for part in _NOT_LOCAL + _LIBRARY_CACHES)
-        if has_ignored_part or f"{whole}/".startswith(self.ignored):
+        is_ignored = has_ignored_part or f"{whole}/".startswith(self.ignored)
+        if is_ignored or _is_joblibs_own(Path(os.path.relpath(whole) if is_inside else whole)):
             return None
         if whole == str(self.root):  # its listing changes with every run
             return None

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
+from foldwise.conduct import keeping_settings
 from foldwise.config.schema import Limits
 from foldwise.files import digest
 from foldwise.fitting.candidates import Values
@@ -57,16 +58,21 @@ class TrialStore:
             raise error
         return failure_of(error, self.limits.model_dump())
 
+    def _fit_part(self, values: Values, part: Part) -> Fit:
+        with keeping_settings():
+            return self.trainer.fit(values, part)
+
     def _fit(self, values: Values, parts: list[Part], name: str) -> list[Fit]:
         path = f"{self.folders[0]}/{name}" if self.folders else None
         if path:
             announce_trial(path)
         with observed(self.trainer.pipeline.inputs) as inputs:
             try:
-                fits = [self.trainer.fit(values, part) for part in parts]
+                fits = [self._fit_part(values, part) for part in parts]
             except BaseException as error:
                 fits = [Fit(failure=self.failure_of(error))]
-        if len(parts) > 1:  # those of inner folds are never shown
+        is_on_inner_folds = len(parts) > 1
+        if is_on_inner_folds:  # their parameters are never shown
             fits = [replace(fit, parameters={}) for fit in fits]
         if path:
             write_fits(path, fits, inputs)

@@ -13,7 +13,7 @@ from pathlib import Path
 from foldwise.plan.cells import Evaluation
 from foldwise.plan.code import distributions
 from foldwise.plan.model import Pipeline, with_values
-from foldwise.plan.unruly_source import SEEDS, Signs, signs_in
+from foldwise.plan.unruly_source import SEEDS, Sign, signs_in
 from foldwise.store import environments
 from foldwise.store.fits import (
     Stamp,
@@ -26,14 +26,17 @@ from foldwise.store.fits import (
 )
 from foldwise.store.losses import tells_of_a_full_disk
 
-_NO_COPY = re.compile(r'(?:"|__)copy": \[?(?:true, )?false')
 _BOOSTERS = {"xgboost", "lightgbm", "catboost"}
+
+
+def _always_requires_torch(requirement: str) -> bool:
+    return bool(re.match(r"torch\b", requirement)) and "extra ==" not in requirement
 
 
 @cache
 def _brings_torch(library: str) -> bool:
     needed = [requirement for installed in distributions(library) for requirement in installed.requires or []]
-    return library == "torch" or any(re.match(r"torch\b(?!.*extra ==)", name) for name in needed)
+    return library == "torch" or any(map(_always_requires_torch, needed))
 
 
 def _may_use_torch(pipeline: Pipeline) -> bool:
@@ -49,8 +52,23 @@ def _saw_users_packages(environment: str) -> bool:
     return not is_venv and any(Path.home().glob(".local/lib/python*/site-packages/*"))
 
 
-def _is_named(name: str, settings: object) -> bool:
-    return f'{name}"' in json.dumps(settings)
+def _settings(value: object) -> Iterator[tuple[str, object]]:
+    """Every name and value in a part of a config, at any depth. `scale__copy` is named `copy`."""
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield str(key).rpartition("__")[2], item
+        value = list(value.values())
+    if isinstance(value, list):
+        for item in value:
+            yield from _settings(item)
+
+
+def _asks_for_no_copy(settings: object) -> bool:
+    for name, value in _settings(settings):
+        options = value if isinstance(value, list) else [value]
+        if name == "copy" and False in options:
+            return True
+    return False
 
 
 def _kept_its_own_seed(pipeline: Pipeline, parameters: dict[str, str]) -> bool:
@@ -61,50 +79,52 @@ def _kept_its_own_seed(pipeline: Pipeline, parameters: dict[str, str]) -> bool:
     for key, value in parameters.items():
         step, _, parameter = key.partition(".")
         owner, _, name = parameter.rpartition("__")
-        if name in SEEDS and not any(_is_named(seed, steps.get(step)) for seed in SEEDS):
+        config_has_seed = any(setting in SEEDS for setting, _ in _settings(steps.get(step)))
+        if name in SEEDS and not config_has_seed:
             seeds_by_owner.setdefault((step, owner), []).append(value)
     return any(str(pipeline.seed) not in seeds for seeds in seeds_by_owner.values())
 
 
-def _signs(stamp: Stamp) -> Signs:
+def _signs(stamp: Stamp) -> set[Sign]:
     """The signs that any module of the fit has."""
-    of_modules = [signs_in(name) for name in stamp.inputs if name.endswith(".py")]
-    return Signs(*map(any, zip(*of_modules, strict=True)))
+    modules = [name for name in stamp.inputs if name.endswith(".py")]
+    return {sign for module in modules for sign in signs_in(module)}
 
 
 def _reasons_of_a_fit(pipeline: Pipeline, stamp: Stamp, parameters: dict[str, str]) -> Iterator[str]:
     signs = _signs(stamp)
     settings = json.dumps([pipeline.steps, pipeline.choosing])
-    inside_method = json.dumps([pipeline.steps[-1], pipeline.choosing])
-    if signs.writes_into_arguments or _NO_COPY.search(inside_method):
+    if Sign.WRITES_INTO_ARGUMENTS in signs or _asks_for_no_copy([pipeline.steps[-1], pipeline.choosing]):
         yield "let an estimator write into arrays that were used again"
     tells_parameters = any(key.endswith(SEEDS) for key in parameters)
-    hides_its_seed = signs.has_default_seed and not tells_parameters
+    hides_its_seed = Sign.HAS_DEFAULT_SEED in signs and not tells_parameters
     if hides_its_seed or _kept_its_own_seed(pipeline, parameters):
         yield "left an estimator its default seed"
-    if signs.draws_in_numba or _may_use_torch(pipeline):
+    if Sign.DRAWS_IN_NUMBA in signs or _may_use_torch(pipeline):
         yield "did not seed PyTorch or Numba"
-    if signs.reads_unseen_files or ".cache/" in settings:
+    if Sign.READS_UNSEEN_FILES in signs or ".cache/" in settings:
         yield "did not see memory maps or files under .cache"
     if pipeline.environment and _saw_users_packages(pipeline.environment):
         yield "let an environment import from your own site-packages"
 
 
 def _may_fail_no_more(pipeline: Pipeline) -> bool:
+    """Whether it runs elsewhere or has a booster. Earlier releases failed many sound fits of those."""
     return pipeline.elsewhere is not None or not _BOOSTERS.isdisjoint(pipeline.code.libraries)
 
 
 def _reasons_of_a_cell(evaluation: Evaluation, path: str, stamp: Stamp) -> Iterator[str]:
     pipeline = evaluation.pipeline
     is_weighted = evaluation.resampling.dataset.weights is not None
-    if failure := read_failure(path) if stamp.failed else None:
+    failure = read_failure(path) if stamp.failed else None
+    if failure:
         failed_with_a_trial = pipeline.search and not failure.message.startswith("Every trial failed")
         is_no_result = tells_of_a_full_disk(failure.message)
         if failed_with_a_trial or is_no_result or is_weighted or _may_fail_no_more(pipeline):
             yield "failed where this one may not"
         return
     yield from _reasons_of_a_fit(pipeline, stamp, _parameters_in(evaluation.folder))
-    if is_weighted and _signs(stamp).may_swallow_weights:
+    if is_weighted and Sign.MAY_SWALLOW_WEIGHTS in _signs(stamp):
         yield "did not note that weights may be ignored"
     if not pipeline.inner:
         return

@@ -1,19 +1,30 @@
 """Signs, in a user's source, of code that releases from before the contract could score wrongly.
 
-They err towards a refit: a sign is no proof that a stored result is wrong.
+A sign is no proof that a stored result is wrong, and code without one may still be unruly.
 """
 
 import ast
+import enum
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
 
 SEEDS = ("random_state", "random_seed", "seed")
 _VIEWS = {
     "asarray",
     "asanyarray",
     "as_tensor",
+    "ascontiguousarray",
+    "asfortranarray",
+    "atleast_1d",
+    "atleast_2d",
+    "column_or_1d",
+    "enumerate",
+    "zip",
+    "squeeze",
+    "transpose",
+    "view",
+    "_validate_data",
     "check_array",
     "check_X_y",
     "from_numpy",
@@ -23,16 +34,16 @@ _VIEWS = {
     "validate_data",
 }
 _WRITERS = {"shuffle", "fill", "copyto", "put", "fill_diagonal"}
-_UNSEEN_READS = ("memmap", "mmap_mode", "r+", ".cache/", "'.cache'")
+_UNSEEN_READS = ("memmap", "mmap_mode", "r+", "joblib/", ".cache/", "'.cache'")
 _Function = ast.FunctionDef
 
 
-class Signs(NamedTuple):
-    writes_into_arguments: bool = False
-    has_default_seed: bool = False
-    draws_in_numba: bool = False
-    reads_unseen_files: bool = False
-    may_swallow_weights: bool = False
+class Sign(enum.Enum):
+    WRITES_INTO_ARGUMENTS = enum.auto()
+    HAS_DEFAULT_SEED = enum.auto()
+    DRAWS_IN_NUMBA = enum.auto()
+    READS_UNSEEN_FILES = enum.auto()
+    MAY_SWALLOW_WEIGHTS = enum.auto()
 
 
 def _called(call: ast.Call) -> str:
@@ -75,10 +86,12 @@ def _in_order(function: _Function) -> list[ast.stmt | ast.expr]:
     return sorted(nodes, key=lambda node: node.lineno)
 
 
-def _assigned_names(assignment: ast.Assign) -> Iterator[str]:
-    for target in assignment.targets:
-        parts = target.elts if isinstance(target, ast.Tuple) else [target]
-        yield from (part.id for part in parts if isinstance(part, ast.Name))
+def _assigned_names(targets: list[ast.expr]) -> Iterator[str]:
+    for target in targets:
+        if isinstance(target, ast.Tuple):
+            yield from _assigned_names(target.elts)
+        elif isinstance(target, ast.Name):
+            yield target.id
 
 
 def _writes_into_arguments(function: _Function) -> bool:
@@ -86,16 +99,19 @@ def _writes_into_arguments(function: _Function) -> bool:
     for node in _in_order(function):
         if any(_may_be_view(written, shared) for written in _written(node)):
             return True
-        if isinstance(node, ast.Assign) and _may_be_view(node.value, shared):
-            shared.update(_assigned_names(node))
+        if isinstance(node, ast.For) and _may_be_view(node.iter, shared):
+            shared.update(_assigned_names([node.target]))
+        elif isinstance(node, ast.Assign) and _may_be_view(node.value, shared):
+            shared.update(_assigned_names(node.targets))
         elif isinstance(node, ast.Assign):
-            shared.difference_update(_assigned_names(node))
+            shared.difference_update(_assigned_names(node.targets))
     return False
 
 
 def _defaults(function: _Function) -> dict[str, ast.expr | None]:
     arguments = function.args
-    with_default = arguments.args[len(arguments.args) - len(arguments.defaults) :]
+    n_required = len(arguments.args) - len(arguments.defaults)
+    with_default = arguments.args[n_required:]
     names = [argument.arg for argument in [*with_default, *arguments.kwonlyargs]]
     return dict(zip(names, [*arguments.defaults, *arguments.kw_defaults], strict=True))
 
@@ -115,18 +131,19 @@ def _may_swallow_weights(function: _Function) -> bool:
 
 
 @cache
-def signs_in(file: str) -> Signs:
+def signs_in(file: str) -> frozenset[Sign]:
     try:
         tree = ast.parse(Path(file).read_bytes())
     except (OSError, SyntaxError, ValueError):
-        return Signs()  # it is not the file that the cell used, so the cell is refitted anyway
+        return frozenset()  # it is not the file that the cell used, so the cell is refitted anyway
     text = ast.unparse(tree)
     functions = [node for node in ast.walk(tree) if isinstance(node, _Function)]
     factories = [function for function in functions if function.name == "__init__" or function in tree.body]
-    return Signs(
-        writes_into_arguments=any(map(_writes_into_arguments, functions)) or "(copy=False" in text,
-        has_default_seed=any(map(_has_default_seed, factories)),
-        draws_in_numba="numba" in text and "random." in text,
-        reads_unseen_files=any(sign in text for sign in _UNSEEN_READS),
-        may_swallow_weights=any(map(_may_swallow_weights, functions)),
-    )
+    shown = {
+        Sign.WRITES_INTO_ARGUMENTS: any(map(_writes_into_arguments, functions)) or "(copy=False" in text,
+        Sign.HAS_DEFAULT_SEED: any(map(_has_default_seed, factories)),
+        Sign.DRAWS_IN_NUMBA: "numba" in text and "random." in text,
+        Sign.READS_UNSEEN_FILES: any(word in text for word in _UNSEEN_READS),
+        Sign.MAY_SWALLOW_WEIGHTS: any(map(_may_swallow_weights, functions)),
+    }
+    return frozenset(sign for sign, is_there in shown.items() if is_there)

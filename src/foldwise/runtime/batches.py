@@ -56,8 +56,10 @@ def _checksum(path: str) -> str | None:
 def _ran_out_of_memory(path: str) -> bool:
     """Whether a cell or a trial did so, or a trial of that cell."""
     stamp = read_stamp(path)
-    if stamp is None or not stamp.failed:
-        return stamp is not None and stamp.starved_under is not None
+    if stamp is None:
+        return False
+    if not stamp.failed:
+        return stamp.starved_under is not None
     failure = read_failure(path)
     return failure is not None and (failure.kind == "memory" or KILLED in failure.message)
 

@@ -16,7 +16,7 @@ from foldwise.files import write_file
 from foldwise.plan.cells import Cell, log_path
 from foldwise.plan.code import Code
 from foldwise.runtime import tasks
-from foldwise.runtime.process import UNLIMITED, Cancelled, Course, Listener, Worker, WorkerLost
+from foldwise.runtime.process import UNLIMITED, Cancelled, Headway, Listener, Worker, WorkerLost
 from foldwise.store.fits import Failure, Fit, set_aside, write_fits
 from foldwise.store.inputs import input_digest
 
@@ -166,27 +166,28 @@ class Pool:
             for cell in cells:
                 done(self._run_cell(cell))
 
-    def _attempt(self, cell: Cell, course: Course) -> bool:
+    def _attempt(self, cell: Cell, headway: Headway) -> bool:
+        """Fit the cell in a worker. Returns whether it failed."""
         apart = cell.evaluation.pipeline.is_apart or cell.limits.threads > 1
         with self._worker(log_path(cell.path), apart) as worker:
             if apart or cell.limits.timeout:
                 worker.call(partial(tasks.warm_up_for, cell, self._late_imports))
-            failed, imported = worker.call(partial(tasks.run_cell, cell), cell.limits, apart, course=course)
+            failed, imported = worker.call(partial(tasks.run_cell, cell), cell.limits, apart, headway=headway)
         if imported:
             self._late_imports = list(dict.fromkeys([*self._late_imports, *imported]))
         return failed
 
     def _run_cell(self, cell: Cell) -> bool:
         """Fit a cell, and go on in a new process past each trial that takes one down."""
-        course = Course()
+        headway = Headway()
         suspects = set()
         while True:
-            course.under_way = None
+            headway.under_way = None
             try:
-                return self._attempt(replace(cell, settled=frozenset(course.stored)), course)
+                return self._attempt(replace(cell, settled=frozenset(headway.stored)), headway)
             except WorkerLost as lost:
-                in_a_trial = lost.kind != "timeout" and course.under_way not in (None, *course.stored)
-                culprit = str(course.under_way) if in_a_trial else cell.path
+                in_a_trial = lost.kind != "timeout" and headway.has_unfinished_trial
+                culprit = str(headway.under_way) if in_a_trial else cell.path
                 # A kill from outside, or what earlier trials left behind, may be to blame. So try once more.
                 if culprit not in suspects and (in_a_trial or lost.killed_from_outside):
                     suspects.add(culprit)
@@ -194,4 +195,4 @@ class Pool:
                 _store_as_failed(culprit, cell, lost)
                 if not in_a_trial:
                     return True
-                course.stored.add(culprit)
+                headway.stored.add(culprit)

@@ -49,12 +49,16 @@ def _death(status: int) -> Exception:
 
 
 @dataclass
-class Course:
+class Headway:
     """How far a task has come, over all attempts at it: its seconds, and the paths of its trials."""
 
     seconds: float = 0.0
     under_way: str | None = None
     stored: set[str] = field(default_factory=set)
+
+    @property
+    def has_unfinished_trial(self) -> bool:
+        return self.under_way is not None and self.under_way not in self.stored
 
     def hear(self, message: Trying) -> None:
         if message.trial is None and self.under_way:
@@ -134,7 +138,7 @@ class Worker:
         if limits.memory_mb and self._megabytes(in_a_fork) > limits.memory_mb:
             raise WorkerLost("memory", f"{OVER_MEMORY} {limits.memory_mb}.")
 
-    def _replies(self, limits: Limits, in_a_fork: bool, course: Course) -> Iterator[Reply]:
+    def _replies(self, limits: Limits, in_a_fork: bool, headway: Headway) -> Iterator[Reply]:
         """What the worker sends, for as long as it keeps within its limits."""
         checked = time.monotonic()
         while True:
@@ -145,12 +149,12 @@ class Worker:
                 raise EOFError
             now = time.monotonic()
             if now - checked >= POLL_SECONDS and not self._connection.poll():
-                course.seconds += now - checked
+                headway.seconds += now - checked
                 checked = now
-                self._check(limits, in_a_fork, course.seconds)
+                self._check(limits, in_a_fork, headway.seconds)
 
-    def _answer(self, order: Order, limits: Limits, hear: Listener, course: Course) -> Returned | Raised:
-        replies = self._replies(limits, order.in_a_fork, course)
+    def _answer(self, order: Order, limits: Limits, hear: Listener, headway: Headway) -> Returned | Raised:
+        replies = self._replies(limits, order.in_a_fork, headway)
         while True:
             reply = next(replies)
             if isinstance(reply, Returned | Raised):
@@ -158,16 +162,16 @@ class Worker:
             if isinstance(reply, ForkEnded):
                 raise _death(reply.status)
             if isinstance(reply, Trying):
-                course.hear(reply)
+                headway.hear(reply)
             elif hear:
                 hear(reply.text)
 
-    def _exchange(self, order: Order, limits: Limits, hear: Listener, course: Course) -> Returned | Raised:
+    def _exchange(self, order: Order, limits: Limits, hear: Listener, headway: Headway) -> Returned | Raised:
         try:
             self._connection.send(order)
-            answer = self._answer(order, limits, hear, course)
+            answer = self._answer(order, limits, hear, headway)
             if order.in_a_fork:
-                next(self._replies(UNLIMITED, order.in_a_fork, Course()))  # that the fork has ended
+                next(self._replies(UNLIMITED, order.in_a_fork, Headway()))  # that the fork has ended
         except (EOFError, ConnectionError):
             raise _death(self._process.wait()) from None
         return answer
@@ -178,7 +182,7 @@ class Worker:
         limits: Limits = UNLIMITED,
         apart: bool = False,
         hear: Listener = None,
-        course: Course | None = None,
+        headway: Headway | None = None,
     ) -> T:
         """What the task returns. A task that is `apart` leaves nothing behind for the next.
 
@@ -186,7 +190,7 @@ class Worker:
         """
         in_a_fork = apart and self.can_fork
         try:
-            reply = self._exchange(Order(task, in_a_fork), limits, hear, course or Course())
+            reply = self._exchange(Order(task, in_a_fork), limits, hear, headway or Headway())
         except BaseException:
             self.close()
             raise

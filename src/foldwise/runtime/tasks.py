@@ -62,10 +62,16 @@ def check_request(request: Path) -> list[str]:
     return check_studies([required(Request, request).study], [])
 
 
-def rehearse(study: Study, position: int) -> str | None:
+def candidates_to_try(study: Study, position: int) -> list[dict[str, object]]:
     from foldwise.stages import rehearsal
 
-    return rehearsal.rehearse(study, position)
+    return rehearsal.candidates_to_try(study, position)
+
+
+def rehearse(study: Study, position: int, values: dict[str, object]) -> str | None:
+    from foldwise.stages import rehearsal
+
+    return rehearsal.rehearse(study, position, values)
 
 
 def write_plan(request: Path, planned: Path) -> None:
@@ -88,7 +94,7 @@ def run_cell(cell: Cell) -> tuple[bool, list[str]]:
     """Whether the cell failed, and the libraries' modules that it imported as it ran."""
     from foldwise.stages import cell as stage
 
-    return stage.run_cell(cell), conduct.late_imports()
+    return stage.run_cell(cell), conduct.take_late_imports()
 
 
 def refit(cell: Cell, earlier_refit: list[Fit] | None) -> "Refit":

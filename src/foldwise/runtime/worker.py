@@ -14,6 +14,7 @@ from typing import NoReturn
 import psutil
 
 from foldwise import progress
+from foldwise.conduct import reopen_streams
 from foldwise.errors import CodeChanged, FoldwiseError
 from foldwise.runtime import tasks
 from foldwise.runtime.messages import ForkEnded, Order, Progress, Raised, Returned, Trying
@@ -32,6 +33,7 @@ def _reply_to(task: Callable[[], object]) -> Returned | Raised:
     except Exception:
         return Raised(traceback.format_exc(), is_mistake=False)
     finally:
+        reopen_streams()
         sys.stdout.flush()
         sys.stderr.flush()
 

@@ -14,6 +14,7 @@ from foldwise.problems import problem_named
 from foldwise.stages import check_data
 from foldwise.stages.check_pipelines import Demands, method_mistakes, probes, step_mistakes, steps_of
 from foldwise.stages.check_precomputed import precomputed_mistakes
+from foldwise.stages.check_selectors import selector_mistakes
 from foldwise.stages.download import is_at_hand
 from foldwise.stages.pooling import pooling_warnings
 from foldwise.stages.rows import load_folds, refuse_too_many_cells
@@ -89,7 +90,10 @@ def _check_pipeline(
     metrics = study.metrics | pipeline.objective_metrics
     is_table_whole = not demands.held_out and all(metric.needs != "features" for metric in metrics.values())
     for values in candidates:
-        findings.add(in_method, precomputed_mistakes(with_values(pipeline.steps, values), is_table_whole))
+        steps = with_values(pipeline.steps, values)
+        findings.add(in_method, precomputed_mistakes(steps, is_table_whole))
+        with findings.noting(in_method):
+            findings.add(in_method, selector_mistakes(steps))
     if pipeline.elsewhere:  # each would start a process
         candidates = candidates[:1]
     for values in candidates:

@@ -12,7 +12,7 @@ _KNOWN_LIBRARIES = ("sklearn.", "imblearn.", "foldwise.")
 _MAKERS = ("KNeighborsTransformer", "RadiusNeighborsTransformer", "FunctionTransformer")
 
 
-def _estimators(value: object) -> Iterator[Step]:
+def estimators_in(value: object) -> Iterator[Step]:
     """The steps and those inside them, each before its parts."""
     if isinstance(value, dict):
         if isinstance(value.get("class"), str):
@@ -20,7 +20,7 @@ def _estimators(value: object) -> Iterator[Step]:
         value = list(value.values())
     if isinstance(value, list):
         for item in value:
-            yield from _estimators(item)
+            yield from estimators_in(item)
 
 
 def _settings(value: object, name: str = "") -> Iterator[str]:
@@ -42,14 +42,15 @@ def _may_make_matrix(estimator: Step) -> bool:
 
 def precomputed_mistakes(steps: list[Step], is_table_whole: bool) -> Iterator[str]:
     """`is_table_whole` if no fold cuts the table and no metric reads it. Then a first step may take it."""
-    estimators = list(_estimators(steps))
+    estimators = list(estimators_in(steps))
     # An estimator's parameter may be meant for one of its parts, after another has made the matrix.
     has_maker = any(map(_may_make_matrix, estimators[1:]))
     for position, estimator in enumerate(estimators):
         for setting in _settings(estimator.get("params", {})):
             if has_maker and "__" in setting:
                 continue
-            if position or not is_table_whole:
+            gets_whole_table = position == 0 and is_table_whole
+            if not gets_whole_table:
                 yield (
                     f"{estimator['class']} has `{setting}`, but precomputed input is not supported: folds, "
                     "steps and metrics take a table's columns for features. Give the features, and name the "

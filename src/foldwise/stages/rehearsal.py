@@ -40,7 +40,13 @@ def _awkwardness(resampling: Resampling) -> int:
     return len([kind for kind in ("categorical", "missing values") if summary[kind]])
 
 
-def _rehearse_candidate(study: Study, position: int, values: Values) -> str | None:
+def candidates_to_try(study: Study, position: int) -> list[Values]:
+    pipeline = study.pipelines[position]
+    return some_candidates(pipeline.search, pipeline.seed, MOST_CANDIDATES) if pipeline.search else [{}]
+
+
+def rehearse(study: Study, position: int, values: Values) -> str | None:
+    """What goes wrong with a candidate of the pipeline at this position, on its most awkward dataset."""
     pipeline = study.pipelines[position]
     resamplings = [study.resamplings[pair.resampling] for pair in study.pairs if pair.pipeline == position]
     resampling = max(resamplings, key=_awkwardness)
@@ -70,19 +76,3 @@ def _rehearse_candidate(study: Study, position: int, values: Values) -> str | No
         if score.error:
             return f"{where}: the metric {name}: {score.error}"
     return None
-
-
-def rehearse(study: Study, position: int) -> str | None:
-    """What goes wrong with the pipeline at this position, if anything, on its most awkward dataset.
-
-    A search goes on without a trial that fails, so one candidate that works is enough.
-    """
-    pipeline = study.pipelines[position]
-    candidates = some_candidates(pipeline.search, pipeline.seed, MOST_CANDIDATES) if pipeline.search else [{}]
-    failures = []
-    for values in candidates:
-        failure = _rehearse_candidate(study, position, values)
-        if failure is None:
-            return None
-        failures.append(failure)
-    return failures[0]
