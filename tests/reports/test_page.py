@@ -1,5 +1,6 @@
 """The page in a real browser, and the files for a paper."""
 
+import io
 import re
 import shutil
 import subprocess
@@ -7,6 +8,8 @@ import subprocess
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.image import imread
+from playwright.sync_api import expect
 from projects import blobs, counting, needs
 
 from foldwise.data.spec import ReadOptions
@@ -43,6 +46,42 @@ def test_a_print_on_a4_has_every_row_and_column(folder, tab):
     assert len(means) == 50 * 14 and "P(B)" in text
     assert len(re.findall(r"name [A-N] +a long method name [A-N] +50 +\d+/0/\d+", text)) == 14 * 13 / 2
     assert tab.locator(".printed").count() == 0
+
+
+# Marks in the margin, which move nothing: they show on which page of a print each part lands.
+MARKS = """() => {
+    const mark = (element, text) => element.insertAdjacentHTML(
+        "afterbegin", `<span style="position: absolute; right: 0; font-size: 2px">${text}</span>`
+    );
+    document.querySelectorAll("details").forEach(details => details.open = true);
+    document.querySelectorAll("figure").forEach((figure, i) => {
+        mark(figure.querySelector("figcaption"), `caption${i}x`);
+        mark(figure.querySelector(".picture, tbody td:last-child"), `content${i}x`);
+        figure.querySelector("table")?.removeAttribute("data-parts");
+    });
+}"""
+
+
+@needs("pdftotext")
+def test_in_print_every_page_of_a_table_has_its_headings(folder, tab):
+    tab.goto(f"file://{folder}/alone.html")
+    tab.pdf(path=folder / "headings.pdf", format="A4")
+    text, _ = printed_means(folder / "headings.pdf")
+    with_pairs = [page for page in text.split("\f") if re.search(r"name [A-N] +50 +\d+/0/\d+", page)]
+    assert len(with_pairs) > 1
+    assert all(re.search(r"A +B +datasets", page) for page in with_pairs)
+
+
+@needs("pdftotext")
+@pytest.mark.parametrize("height", ["170mm", "230mm", "279mm"])
+def test_in_print_a_caption_stays_with_its_table_or_figure(folder, tab, height):
+    tab.goto(f"file://{folder}/alone.html")
+    tab.evaluate(MARKS)
+    tab.pdf(path=folder / "captions.pdf", width="210mm", height=height)
+    text = subprocess.check_output(["pdftotext", "-raw", folder / "captions.pdf", "-"], text=True)
+    assert len(re.findall(r"caption\d+x", text)) == tab.locator("figure").count()
+    for page in text.split("\f"):
+        assert set(re.findall(r"caption(\d+)x", page)) == set(re.findall(r"content(\d+)x", page))
 
 
 @needs("pdflatex")
@@ -91,14 +130,80 @@ def test_on_a_phone_in_the_dark_nothing_is_hidden(folder, tab):
     tab.emulate_media(color_scheme="dark")
     tab.goto(f"file://{folder}/alone.html")
     assert tab.evaluate("document.documentElement.scrollWidth") == 390
-    assert tab.evaluate(
-        "[...document.querySelectorAll('td')].every(td => getComputedStyle(td).position === 'static')"
-    )
-    assert tab.evaluate(
-        "[...document.images].every(i => !i.clientWidth || i.clientWidth >= 0.64 * i.getAttribute('width'))"
-    )
     assert tab.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(26, 26, 26)"
     assert tab.locator("img").first.bounding_box()["y"] < 500
+
+
+def on_a_phone(tab, folder):
+    tab.set_viewport_size({"width": 390, "height": 800})
+    tab.goto(f"file://{folder}/alone.html")
+    tab.evaluate("document.querySelectorAll('details').forEach(details => details.open = true)")
+
+
+def test_on_a_phone_row_names_stay_in_sight_and_leave_room_for_numbers(folder, tab):
+    on_a_phone(tab, folder)
+    for table in tab.locator(".scroll").all():
+        table.scroll_into_view_if_needed()
+        table.evaluate("table => table.scrollLeft = table.scrollWidth")
+        edge = table.bounding_box()["x"]
+        names = table.locator("tbody tr:first-child .key").all()
+        assert names
+        for name in names:
+            box = name.bounding_box()
+            assert box["x"] == pytest.approx(edge, abs=1)
+            assert name.evaluate("cell => cell.scrollWidth <= cell.clientWidth")
+            edge += box["width"]
+        assert edge < 0.6 * 390
+
+
+def test_on_a_phone_figures_fit_and_a_tap_enlarges_one(folder, tab):
+    on_a_phone(tab, folder)
+    pictures = tab.locator(".picture")
+    assert pictures.evaluate_all("all => all.every(picture => picture.scrollWidth === picture.clientWidth)")
+    image = pictures.first.locator("img")
+    image.click()
+    assert image.bounding_box()["width"] == int(image.get_attribute("width")) > 390
+    assert tab.evaluate("document.documentElement.scrollWidth") == 390
+    tab.get_by_role("button", name="fit", exact=True).press("Enter")
+    assert image.bounding_box()["width"] < 390
+
+
+def test_in_the_dark_a_figure_keeps_its_colours_and_which_is_darker(folder, tab):
+    tab.goto(f"file://{folder}/alone.html")
+    pixels = {}
+    for scheme in ("light", "dark"):
+        tab.emulate_media(color_scheme=scheme)
+        shot = tab.get_by_alt_text("Blue is better").first.screenshot()
+        pixels[scheme] = imread(io.BytesIO(shot))[2:-2, 2:-2, :3]
+    np.testing.assert_allclose(pixels["dark"], pixels["light"], atol=0.15)
+
+
+def test_back_undoes_a_section_link(folder, tab):
+    tab.goto(f"file://{folder}/alone.html")
+    tab.get_by_role("link", name="Protocol", exact=True).click()
+    assert re.search(r"#section-\d+$", tab.url)
+    expect(tab.get_by_role("heading", name="Protocol")).to_be_in_viewport()
+    tab.go_back()
+    assert tab.url.endswith("alone.html")
+    expect(tab.locator("h1")).to_be_in_viewport()
+
+
+AS_IN_MLFLOW = """html => {
+    const frame = Object.assign(document.createElement("iframe"), {sandbox: "allow-scripts", height: 600});
+    frame.src = URL.createObjectURL(new Blob([html], {type: "text/html"}));
+    document.body.append(frame);
+}"""
+
+
+def test_section_links_and_back_work_in_a_frame(folder, tab, server):
+    server.answers["/"] = [b"<!doctype html><body>"]
+    tab.goto(server.url)
+    tab.evaluate(AS_IN_MLFLOW, (folder / "alone.html").read_text())
+    page = tab.frame_locator("iframe")
+    page.get_by_role("link", name="Protocol", exact=True).click()
+    expect(page.get_by_role("heading", name="Protocol")).to_be_in_viewport()
+    tab.evaluate("history.back()")
+    expect(page.locator("h1")).to_be_in_viewport()
 
 
 def test_intervals_sort_as_numbers_and_any_two_pipelines_can_be_compared(folder, tab):

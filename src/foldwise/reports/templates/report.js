@@ -1,11 +1,15 @@
 const all = (selector, root = document) => [...root.querySelectorAll(selector)];
+const inFrame = window.top !== window;
 
 // Inside a frame, as in MLflow's viewer, a link to an anchor does nothing by itself.
-for (const link of all("nav a[href^='#']")) {
-  link.addEventListener("click", event => {
-    event.preventDefault();
-    document.querySelector(link.getAttribute("href")).scrollIntoView();
-  });
+if (inFrame) {
+  for (const link of all("a[href^='#']")) {
+    link.addEventListener("click", event => {
+      event.preventDefault();
+      history.pushState(null, "");
+      document.querySelector(link.getAttribute("href")).scrollIntoView();
+    });
+  }
 }
 
 // The index is there only while the page is in its own folder.
@@ -17,8 +21,54 @@ if (decodeURIComponent(location.pathname).replace(/index\.html$/, "").endsWith(`
 
 for (const link of all("a.png")) link.href = link.closest("figure").querySelector("img").src;
 
+// A figure that had to shrink to fit grows to its own size at a tap.
+for (const picture of all(".picture")) {
+  const image = picture.querySelector("img");
+  const button = picture.parentNode.querySelector(".enlarge");
+  const toggle = () => {
+    const enlarged = picture.classList.toggle("enlarged");
+    button.textContent = enlarged ? "fit" : "enlarge";
+  };
+  button.addEventListener("click", toggle);
+  picture.addEventListener("click", event => {
+    if (!picture.matches(".shrunk")) return;
+    const tapped = event.offsetX / image.width;
+    toggle();
+    picture.scrollLeft = tapped * image.width - picture.clientWidth / 2;
+  });
+  new ResizeObserver(() => {
+    picture.classList.toggle("shrunk", picture.clientWidth < image.getAttribute("width"));
+  }).observe(picture);
+}
+
+// Several columns that name a row share their room by the length of their names.
+// Each stops beside the one before it, as long as the other columns keep some room.
+const MOST_PINNED = 0.65;
+for (const table of all("table:has(.key + .key)")) {
+  const keys = all("th.key", table).map(head => head.cellIndex);
+  const longest = keys.map(key => Math.max(1, ...all("tbody tr", table).map(row => row.cells[key].textContent.length)));
+  const total = longest.reduce((sum, length) => sum + length);
+  for (const cell of all(".key", table)) cell.style.setProperty("--share", longest[cell.cellIndex] / total);
+  const pin = () => {
+    let left = 0;
+    for (const head of all("th.key", table)) {
+      const right = left + head.getBoundingClientRect().width;
+      const place = right <= MOST_PINNED * table.parentNode.clientWidth ? `${left}px` : "auto";
+      for (const row of table.rows) {
+        const cell = row.cells[head.cellIndex];
+        cell.style.setProperty("--left", place);
+        cell.classList.toggle("loose", place === "auto" && left > 0);
+      }
+      left = right;
+    }
+  };
+  const observer = new ResizeObserver(pin);
+  observer.observe(table);
+  observer.observe(table.parentNode);
+}
+
 // A frame may not download, so it shows a file's text instead.
-if (window.top !== window) {
+if (inFrame) {
   const dialog = document.querySelector("dialog");
   for (const link of all("a[download]")) {
     link.addEventListener("click", event => {
@@ -44,7 +94,7 @@ for (const head of all("th:has(button)")) {
     const byText = (a, b) => direction * text(a).localeCompare(text(b), undefined, {numeric: true});
     for (const other of head.parentNode.cells) other.ariaSort = null;
     head.ariaSort = direction > 0 ? "ascending" : "descending";
-    body.append(...[...body.rows].sort(head.className === "number" ? byNumber : byText));
+    body.append(...[...body.rows].sort(head.matches(".number") ? byNumber : byText));
   });
 }
 
@@ -89,9 +139,11 @@ for (const picker of all(".picker")) {
     body.replaceChildren();
     for (const {name, a, b, lead} of rows) {
       const line = body.insertRow();
-      [name, a.toFixed(3), b.toFixed(3), (a > b ? "+" : "") + (a - b).toFixed(3)].forEach((text, column) => {
-        Object.assign(line.insertCell(), {textContent: text, className: column ? "number" : "short"});
-      });
+      const key = Object.assign(line.insertCell(), {className: "key"});
+      key.appendChild(document.createElement("span")).textContent = name;
+      for (const text of [a.toFixed(3), b.toFixed(3), (a > b ? "+" : "") + (a - b).toFixed(3)]) {
+        Object.assign(line.insertCell(), {textContent: text, className: "number"});
+      }
       const bar = line.insertCell().appendChild(document.createElement("span"));
       bar.className = lead < 0 ? "bar behind" : "bar";
       bar.style.width = `${8 * Math.abs(lead) / widest}rem`;
