@@ -1,5 +1,6 @@
 """Regression, clustering and splits in time, against scikit-learn."""
 
+import html
 import re
 
 import numpy as np
@@ -14,6 +15,7 @@ from sklearn.linear_model import Ridge
 from sklearn.preprocessing import StandardScaler
 
 from foldwise import load_predictions, load_results, read_dataset
+from foldwise.commands.inspection import inspect_dataset
 from foldwise.problems.clustering import METRICS
 from foldwise.problems.contract import Predictions, Target
 
@@ -111,6 +113,19 @@ def test_a_study_in_time_names_its_periods_and_tunes_in_time(stages):
     assert "the folds tested 2020-01-11 to 2020-01-20; 2020-01-21 to 2020-01-30" in stages.report()
     rows = load_predictions("s")
     assert rows["y_true"].tolist() == read_dataset("d").y[rows["row"]].tolist()
+
+
+@pytest.mark.parametrize("role", ["time", "groups"])
+def test_a_column_that_steers_the_split_is_not_called_an_id(stages, role):
+    table = prices(0)
+    table.insert(0, "Day", pd.date_range("2020-01-01", periods=60))
+    table.insert(1, "serial", np.random.default_rng(0).permutation(60) + 500)
+    stages.use(d=table)
+    stages.only(m={"class": "sklearn.linear_model.Ridge"})
+    stages.study |= {"problem": "regression", "cv": {role: "day", "folds": 2}, "metrics": ["mae"]}
+    stages.run()
+    assert "d: column 'serial' looks like an id" in html.unescape(stages.report())
+    assert "Warning: column 'serial' looks like an id" in inspect_dataset("d", None, None, None, {})
 
 
 def test_clustering_equals_scikit_learn_on_all_rows(stages):

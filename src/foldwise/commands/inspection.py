@@ -5,10 +5,10 @@ from typing import Any
 
 import pandas as pd
 
-from foldwise.api.datasets import find_dataset, read_with
+from foldwise.api.datasets import find_dataset, read_with, steering_columns
 from foldwise.data.facts import Audit
 from foldwise.data.read import Data
-from foldwise.stages.table import audited
+from foldwise.stages.table import audit_as_used, audited
 
 MOST_COLUMNS = 60
 
@@ -34,7 +34,7 @@ def inspect_dataset(
     name: str, config: Path | None, problem: str | None, positive: str | None, options: dict[str, Any]
 ) -> str:
     dataset, data = read_with(find_dataset(name, config), problem, positive, options)
-    audit = audited(data, dataset.problem)
+    audit = audit_as_used(audited(data, dataset.problem), steering_columns(dataset, config))
     sizes = ", ".join(f"{what} {value:,}" for what, value in audit.summary.items())
     lines = [f"{name}: {sizes}", _target_line(data, audit), "", _column_table(data, audit), ""]
     lines += [f"Note: {note}" for note in [*audit.notes, *dataset.caveats]]

@@ -1,7 +1,7 @@
 """What an audit found in a table. Light, so that planning can read it."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field, replace
 
 from foldwise.errors import listing
 
@@ -99,6 +99,19 @@ class Audit:
                 f"{self.conflicting_rows:,} rows share their features with a row of another target"
             )
         return warnings
+
+    def with_steering(self, steering: Collection[str]) -> "Audit":
+        """The audit when these columns steer the split or weigh the rows.
+
+        No model sees them, so none of them passes for an id or gives the target away.
+        """
+        columns = dict(self.columns)
+        for name in steering:
+            columns[name] = replace(columns[name], id_like=False)
+        target = self.target
+        if target:
+            target = replace(target, leaks=[name for name in target.leaks if name not in steering])
+        return replace(self, columns=columns, target=target)
 
     @property
     def imbalance_ratio(self) -> float | None:

@@ -26,7 +26,7 @@ from foldwise.stages.means import study_means
 from foldwise.stages.outcomes import outcomes
 from foldwise.stages.results import About, DatasetFacts, Results, save_results
 from foldwise.stages.rows import load_folds
-from foldwise.stages.table import table_record
+from foldwise.stages.table import audit_as_used, table_record
 from foldwise.store.inputs import Inputs
 
 
@@ -51,7 +51,8 @@ def dataset_facts(plan: Plan) -> dict[str, DatasetFacts]:
         if with_units:
             folds = load_folds(resampling, record.digest)
             yardsticks = folds.problem.metrics.yardsticks(with_units, folds.rows)
-        facts[resampling.dataset.name] = DatasetFacts(record.audit, record.pin, yardsticks)
+        audit = audit_as_used(record.audit, resampling.roles)
+        facts[resampling.dataset.name] = DatasetFacts(audit, record.pin, yardsticks)
     return facts
 
 

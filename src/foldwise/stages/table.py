@@ -1,5 +1,7 @@
 """Rule `table`: read a dataset once, and keep it beside its audit."""
 
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -10,6 +12,7 @@ from foldwise.conduct import seed_generators
 from foldwise.data import pins
 from foldwise.data.audit import audit
 from foldwise.data.facts import Audit
+from foldwise.data.names import find
 from foldwise.data.raw import RawTable, from_frame
 from foldwise.data.read import Data, naming, read_raw, typed_table
 from foldwise.data.remote import described
@@ -72,6 +75,15 @@ def finished(raw: RawTable, dataset: Dataset) -> Data:
 
 def audited(data: Data, problem: str) -> Audit:
     return audit(data, None if data.y is None else problem_named(problem).target.audit(data.X, data.y))
+
+
+def audit_as_used(as_read: Audit, roles: Iterable[str | None]) -> Audit:
+    """A table's audit without false alarms about the columns that a study names in `roles`."""
+    steering = []
+    for name in filter(None, roles):
+        with suppress(FoldwiseError):  # a column that is not there is refused where the folds are made
+            steering.append(find("column", name, list(as_read.columns)))
+    return as_read.with_steering(steering)
 
 
 def _read_file(dataset: Dataset, pin: pins.Pin | None) -> Data:
