@@ -24,6 +24,7 @@ LAYERS = [
     {"stats"},
     {"estimators"},
     {"catalogue"},
+    {"ticks"},
     {"axes", "checked", "drawing", "protocols", "records", "plain_text", "progress"},
     {"conduct", "errors", "files", "words", "workflow", "__init__"},
 ]

@@ -5,14 +5,24 @@ import subprocess
 import sys
 import threading
 from functools import partial
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
 import pytest
 from matplotlib import pyplot
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.colors import to_rgb
+from matplotlib.path import Path
+from matplotlib.text import Text
+from matplotlib.transforms import Affine2D
 
+from foldwise.drawing import PALETTE
+from foldwise.problems.classification_confusions import _heat_maps
+from foldwise.problems.regression import _scatter_panels
 from foldwise.reports.figures import canvas
 from foldwise.reports.figures.behaviour import box_plots, sweep_curves
+from foldwise.reports.figures.comparison import difference_plots, radar
 from foldwise.reports.figures.curves import curve_panels
 from foldwise.reports.figures.heat_maps import grid_heat_map
 
@@ -40,6 +50,159 @@ def test_curves_pass_through_their_points_inside_the_given_bands():
     np.testing.assert_allclose(curves, [[[1, 1], [10, 2], [100, 3]], [[1, 4], [10, 5], [100, 6]]])
     heights = [band.get_paths()[0].vertices[:, 1] for band in axes.collections]
     assert [(band.min(), band.max()) for band in heights] == [(0.5, 3.25), (3.5, 6.25)]
+
+
+def curves(xs, names=("a", "b"), titles=("",), level=0.8, spread=0.1):
+    rows = [(title, name, x) for title in titles for name in names for x in xs]
+    points = pd.DataFrame(rows, columns=["panel", "series", "x"], dtype=object)
+    values = level + spread * np.random.default_rng(0).random(len(rows))
+    return points.assign(value=values, low=values - spread / 5, high=values + spread / 4)
+
+
+@pytest.mark.parametrize("xs", [["null", 2, 4], [None, 2, 4], [True, False], ["b", "a"], [1, np.inf]])
+def test_settings_without_an_order_are_points_with_bars_side_by_side(xs):
+    points = curves(xs)
+    (axes,) = canvas.drawn(partial(curve_panels, points, "max_depth", "score")).axes
+    assert [label.get_text() for label in axes.get_xticklabels()] == list(map(str, xs))
+    assert [line.get_linestyle() for line in axes.lines] == ["None", "None"]
+    places, values = np.vstack([line.get_xydata() for line in axes.lines]).T
+    assert len(set(places)) == len(points) and places.round().tolist() == [*range(len(xs))] * 2
+    np.testing.assert_allclose(values, points["value"])
+    bars = np.vstack([bars.get_segments() for bars in axes.collections])
+    np.testing.assert_allclose(bars[:, :, 1], points[["low", "high"]])
+    np.testing.assert_allclose(bars[:, 0, 0], places)
+
+
+RANKS = {
+    "all equal": [[2, 2, 2]] * 3,
+    "eight equal": [[4.5] * 5] * 8,
+    "partly equal": [[1, 1.5, 1.5, 3], [2, 1.5, 1.5, 1], [3, 3, 3, 2]],
+    "nearly equal": [[1.5, 1.5, 1.51], [1.51, 1.5, 1.5], [3, 3, 3]],
+    "equal and last": [[1, 1, 1], [3, 3, 3], [3, 3, 3], [3, 3, 3]],
+}
+
+
+@pytest.mark.parametrize("name", RANKS)
+def test_the_radar_shows_every_ring_on_every_side_and_every_marker(name):
+    ranks = pd.DataFrame(RANKS[name]).rename(index=str, columns=str)
+    figure = canvas.drawn(partial(radar, ranks))
+    figure.set_dpi(200)
+    picture = FigureCanvasAgg(figure)
+    picture.draw()
+    pixels = np.asarray(picture.buffer_rgba())[::-1, :, :3] / 255
+    lines = figure.axes[0].lines
+    assert len(lines) == 2 * ranks.size
+    for line in lines:
+        ends = line.get_transform().transform(line.get_xydata())
+        x, y = np.linspace(ends[0], ends[-1], 200).astype(int).T
+        in_own_colour = np.abs(pixels[y, x] - to_rgb(line.get_color())).max(axis=1) < 0.05
+        assert in_own_colour.mean() > 0.4 / len(ranks)
+    assert {line.get_color() for line in lines} == set(PALETTE[: len(ranks)])
+
+
+def outline(text, renderer):
+    """The corners of a text in pixels, which for a slanted one are not those of its bounding box."""
+    if text.get_rotation() % 90 == 0:
+        return text.get_window_extent(renderer).corners()[[0, 1, 3, 2]]
+    degrees = text.get_rotation()
+    text.set_rotation(0)
+    flat = text.get_window_extent(renderer).corners()[[0, 1, 3, 2]]
+    text.set_rotation(degrees)
+    anchor = text.get_transform().transform(text.get_unitless_position())
+    return Affine2D().rotate_deg_around(*anchor, degrees).transform(flat)
+
+
+def text_faults(draw):
+    """The texts of a figure that overlap another, or that its edge cuts off."""
+    outlines = []
+    draw_text = Text.draw
+
+    def recording(text, renderer):
+        if text.get_visible() and text.get_text().strip():
+            corners = outline(text, renderer)
+            outlines.append((text.get_text(), Path([*corners, corners[0]], closed=True)))
+        draw_text(text, renderer)
+
+    figure = canvas.drawn(draw)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Text, "draw", recording)
+        FigureCanvasAgg(figure).draw()
+    page = figure.bbox.padded(1)
+    faults = [f"{text!r} is cut off" for text, box in outlines if page.count_contains(box.vertices) < 5]
+    for (first, first_box), (second, second_box) in combinations(outlines, 2):
+        if first_box.intersects_path(second_box):
+            faults.append(f"{first!r} overlaps {second!r}")
+    return faults
+
+
+LONG = [f"standardised + WIDE_gradient_boosting[learning_rate=0.1, max_depth={i}]" for i in range(20)]
+LONG_METRIC = "relative mean absolute percentage error (lower is better)"
+
+
+def on_curves(points, x_label="x", y_label="score", **options):
+    return partial(curve_panels, points, x_label, y_label, **options)
+
+
+def scatter(names, level, spread, as_residuals=False):
+    values = level + spread * np.random.default_rng(0).random((30, 2))
+    points = dict.fromkeys(names, pd.DataFrame(values, columns=["true", "predicted"]))
+    return partial(_scatter_panels, points, LONG_METRIC, as_residuals)
+
+
+def confusions(names, classes):
+    return partial(_heat_maps, dict.fromkeys(names, np.eye(len(classes))), classes)
+
+
+def on_radar(n_metrics):
+    metrics = [f"balanced accuracy {i}" for i in range(n_metrics)]
+    ranks = pd.DataFrame(np.random.default_rng(0).uniform(1, 9, (9, n_metrics)), LONG[:9], metrics)
+    return partial(radar, ranks)
+
+
+CROWDED = {
+    "close numbers": on_curves(curves([0, 0.01, 0.02, 0.05, 0.1, 1])),
+    "long numbers": on_curves(curves([100_000 * i + 12_345 for i in range(1, 8)], titles="abc")),
+    "numbers alike": on_curves(curves([1.0000001, 1.0000002, 1.0000003])),
+    "thirds": on_curves(curves([i / 3 for i in range(7)])),
+    "one number": on_curves(curves([0.5])),
+    "powers of ten": on_curves(curves([10.0**i for i in range(-5, 2)], titles="abc")),
+    "powers of two": on_curves(curves([2.0**i for i in range(-15, 16, 2)])),
+    "a short log axis": on_curves(curves([1000 * 1.5**i for i in range(11)], titles="abc")),
+    "large scores": on_curves(curves([1, 2], titles="abcd", level=-123_456_789, spread=900)),
+    "tiny scores": on_curves(curves([1, 2], titles=LONG[:2], level=1e-9, spread=1e-9)),
+    "scores alike": on_curves(curves([1, 2], level=0.99999, spread=1e-6)),
+    "equal scores": on_curves(curves([1, 2], spread=0)),
+    "log scores": on_curves(curves([1, 2], titles="abc", level=0.00011, spread=0.00002), log_y=True),
+    "long names": on_curves(curves([1, 2], LONG[:10], LONG[:7]), LONG[0], LONG_METRIC),
+    "long labels": on_curves(curves([1, 2]), LONG[0], LONG_METRIC),
+    "long settings": on_curves(curves(LONG[:3])),
+    "many settings": on_curves(curves(["null", *range(24)], titles="ab")),
+    "many series": on_curves(curves(["null", 2, 4], list("abcdefghij"))),
+    "whole properties": partial(
+        difference_plots, pd.Series([1.0, -2]), pd.DataFrame({"rows": [100, 90_000], "features": 4}), "a - b"
+    ),
+    "radar": on_radar(3),
+    "radar of many": on_radar(20),
+    "scatter": scatter(LONG[:4], 123_456_789, 5000),
+    "residuals": scatter(LONG[:2], 0, 1e-7, as_residuals=True),
+    "prices": scatter("ab", 50_000, 700_000),
+    "confusions": confusions(LONG[:7], ["negative", LONG[0]]),
+    "many classes": confusions("ab", [f"class {i}" for i in range(20)]),
+}
+
+
+@pytest.mark.parametrize("name", CROWDED)
+def test_no_text_overlaps_another_or_is_cut_off(name):
+    assert text_faults(CROWDED[name]) == []
+
+
+@pytest.mark.parametrize("name", ["long numbers", "numbers alike", "large scores", "tiny scores", "prices"])
+def test_an_axis_keeps_two_ticks_that_say_where_they_are(name):
+    axes = canvas.drawn(CROWDED[name]).axes[0]
+    for axis in (axes.xaxis, axes.yaxis):
+        written = [float(label.get_text().replace("\N{MINUS SIGN}", "-")) for label in axis.get_ticklabels()]
+        assert len(written) >= 2
+        np.testing.assert_allclose(written, axis.get_ticklocs(), rtol=1e-12)
 
 
 def test_a_box_stays_above_its_name_when_another_is_missing():

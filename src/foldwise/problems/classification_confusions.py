@@ -52,19 +52,21 @@ def _with_positive_last(rows: pd.DataFrame, dataset: ComparedDataset) -> np.ndar
 def _heat_maps(shares_by_pipeline: dict[str, np.ndarray], classes: list[str]) -> "Figure":
     import seaborn as sns
 
-    from foldwise.drawing import inches, panels, short
+    from foldwise.drawing import extra_lines, inches, panels, short, wrapped
 
     labels = [short(name) for name in classes]
     centres = np.arange(len(labels)) + 0.5
-    side = max(1.3, min(0.4 * len(labels), 3), 0.9 * inches(shares_by_pipeline))
+    side = max(1.3, min(0.4 * len(labels), 3), 0.2 * len(labels), min(0.9 * inches(shares_by_pipeline), 2))
+    titles = {pipeline: wrapped(pipeline, side + 0.23) for pipeline in shares_by_pipeline}
+    above = 0.35 + extra_lines(titles.values())
     label_width = inches(labels)
     slanted_height = 0.72 * label_width
     figure, all_axes = panels(
         len(shares_by_pipeline),
         (side, side),
-        (label_width + 0.5, slanted_height + 0.55, 0.3, 0.35),
+        (label_width + 0.5, slanted_height + 0.55, 0.3, above),
         columns=PANELS_IN_A_ROW,
-        gap=(0.3, slanted_height + 0.9),
+        gap=(0.3, slanted_height + 0.55 + above),
     )
     for position, (pipeline, shares) in enumerate(shares_by_pipeline.items()):
         axes = all_axes[position]
@@ -81,7 +83,7 @@ def _heat_maps(shares_by_pipeline: dict[str, np.ndarray], classes: list[str]) ->
             yticklabels=False,
             ax=axes,
         )
-        axes.set(title=short(pipeline), xlabel="predicted")
+        axes.set(title=titles[pipeline], xlabel="predicted")
         axes.set_xticks(centres, labels, rotation=45, ha="right", rotation_mode="anchor")
         if position % PANELS_IN_A_ROW == 0:
             axes.set_yticks(centres, labels, rotation=0)

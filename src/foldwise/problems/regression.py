@@ -162,11 +162,11 @@ def _scatter_panels(points: dict[str, pd.DataFrame], target_name: str, as_residu
     """A panel for each pipeline, from its table with the columns `true` and `predicted`."""
     import seaborn as sns
 
-    from foldwise.drawing import PALETTE, panels, short
+    from foldwise.drawing import PALETTE, arrange, extra_lines, panels, wrapped
+    from foldwise.ticks import space_ticks, tick_inches
 
-    figure, all_axes = panels(
-        len(points), (1.6, 1.6), (0.85, 0.5, 0.2, 0.3), columns=MOST_PLOTTED_PIPELINES, gap=(0.25, 0.8)
-    )
+    side = 1.6
+    figure, all_axes = panels(len(points), (side, side), (0, 0, 0, 0), columns=MOST_PLOTTED_PIPELINES)
     first = all_axes[0]
     dots = {"s": 9, "alpha": 0.5, "linewidth": 0, "color": PALETTE[0]}
     for axes, (pipeline, rows) in zip(all_axes, points.items(), strict=True):
@@ -178,15 +178,21 @@ def _scatter_panels(points: dict[str, pd.DataFrame], target_name: str, as_residu
         else:
             sns.scatterplot(x=rows["true"], y=rows["predicted"], ax=axes, **dots)
             axes.axline((centre, centre), slope=1, color="0.3", linewidth=0.8)
-            axes.set(xlabel=f"true {short(target_name)[:22]}", ylabel="predicted")
-        axes.set_title(short(pipeline))
-        axes.locator_params(nbins=4)
+            axes.set(xlabel=wrapped(f"true {target_name}", side), ylabel="predicted")
+        axes.set_title(wrapped(pipeline, side + 0.15))
         if axes is not first:
             axes.sharex(first)
             axes.sharey(first)
             axes.tick_params(labelleft=False)
             axes.set_ylabel("")
     first.autoscale()  # over the points of every panel
+    space_ticks(first.xaxis)
+    space_ticks(first.yaxis)
+    above = 0.3 + extra_lines(axes.get_title() for axes in all_axes)
+    below = 0.5 + extra_lines([first.get_xlabel()])
+    between = max(0.25, tick_inches(first.xaxis))
+    margins = (tick_inches(first.yaxis) + 0.4, below, between / 2 + 0.05, above)
+    arrange(figure, (side, side), margins, MOST_PLOTTED_PIPELINES, gap=(between, below + above))
     return figure
 
 

@@ -16,10 +16,9 @@ from fontTools import subset
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontEntry, findfont, fontManager
 
-from foldwise.drawing import FONT_SIZE
+from foldwise.drawing import FONT, FONT_SIZE
 from foldwise.progress import with_progress
 
-FONT = "DejaVu Sans"
 LATIN_FONT = f"{FONT} Latin"
 MOST_PIXELS = 6000
 DPI = 150

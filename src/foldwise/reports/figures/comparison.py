@@ -1,18 +1,26 @@
 """Pipelines side by side: on every metric, in the Bayesian test, and against the datasets' properties."""
 
+from collections.abc import Hashable
+from itertools import pairwise
+
 import numpy as np
 import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+from matplotlib.transforms import ScaledTranslation
 
 from foldwise.drawing import PALETTE, inches, looks, panels, short
 from foldwise.reports.content.view import View
-from foldwise.reports.figures.guides import legend_beside, plain_log_ticks
+from foldwise.reports.figures.guides import legend_beside, legend_handles, plain_log_ticks
 from foldwise.stats import bayes
 from foldwise.stats.comparison import leads
 
 MOST_ON_RADAR = 8
+RING_POINTS = 1.5
+MARKER_POINTS = 4.5
+DASH_LENGTH = 3  # in widths of the line
 MOST_DRAWS = 1500
 _CORNERS = np.array([[0, 0], [0.5, np.sqrt(0.75)], [1, 0]])  # A is better, they are equivalent, B is better
 
@@ -24,29 +32,84 @@ def _outward_alignment(angle: float) -> str:
     return "left" if np.sin(angle) > 0 else "right"
 
 
+def _close_together(values: np.ndarray, distance: float) -> np.ndarray:
+    """A number for each value, which it shares with those that it is within `distance` of."""
+    ordered = np.sort(values)
+    starts = ordered[1:][np.diff(ordered) > distance]
+    return np.searchsorted(starts, values, side="right")
+
+
+def _turns(groups: list[Hashable]) -> list[tuple[int, int]]:
+    """For each member, its place in its group and the size of the group."""
+    return [(groups[:position].count(group), groups.count(group)) for position, group in enumerate(groups)]
+
+
+def _draw_rings(axes: Axes, ranks: np.ndarray, angles: np.ndarray, ranks_per_point: float) -> None:
+    """Join each row's ranks. Rings that run together take turns, dash by dash."""
+    groups = [_close_together(column, 2 * RING_POINTS * ranks_per_point) for column in ranks.T]
+    for spoke, following in pairwise([*range(len(angles)), 0]):
+        turns = _turns(list(zip(groups[spoke], groups[following], strict=True)))
+        for position, (turn, n_together) in enumerate(turns):
+            dashes = (DASH_LENGTH * turn, (DASH_LENGTH, DASH_LENGTH * (n_together - 1)))
+            axes.plot(
+                angles[[spoke, following]],
+                ranks[position, [spoke, following]],
+                color=looks(position)["color"],
+                linewidth=RING_POINTS,
+                linestyle=dashes if n_together > 1 else "solid",
+            )
+
+
+def _draw_markers(axes: Axes, ranks: np.ndarray, angles: np.ndarray, ranks_per_point: float) -> None:
+    """Mark each rank on its spoke. Markers that would cover each other stand side by side, across it."""
+    for angle, column in zip(angles, ranks.T, strict=True):
+        groups = _close_together(column, MARKER_POINTS * ranks_per_point)
+        for position, (turn, n_together) in enumerate(_turns(list(groups))):
+            aside = (turn - (n_together - 1) / 2) * (MARKER_POINTS + 1.5) / 72
+            shift = ScaledTranslation(
+                aside * np.cos(angle), -aside * np.sin(angle), axes.figure.dpi_scale_trans
+            )
+            axes.plot(
+                angle,
+                column[position],
+                markersize=MARKER_POINTS,
+                transform=axes.transData + shift,
+                clip_on=False,
+                zorder=3,
+                **looks(position),
+            )
+
+
 def radar(ranks: pd.DataFrame) -> Figure:
     """A spoke for each metric, and a ring for each of the best pipelines. `ranks` is pipelines x metrics."""
     best_first = ranks.mean(axis=1).sort_values(kind="stable").index
     shown = ranks.loc[best_first[:MOST_ON_RADAR]]
+    angles = np.linspace(0, 2 * np.pi, len(ranks.columns), endpoint=False)
+    diameter = max(3.2, 0.22 * len(angles))
     left = inches(ranks.columns) + 0.3
     right = left + inches(shown.index) + 0.7
-    figure, (axes,) = panels(1, size=(3.2, 3.2), margins=(left, 0.45, right, 0.45), projection="polar")
-    rank_at_centre = min(len(ranks), shown.max(axis=None) + 0.5)
-    rank_at_rim = max(1, shown.min(axis=None) - 0.2)
-    axes.set(theta_offset=np.pi / 2, theta_direction=-1, rlim=(rank_at_centre, rank_at_rim))
+    figure, (axes,) = panels(1, (diameter, diameter), (left, 0.45, right, 0.45), projection="polar")
+    values = shown.to_numpy(dtype=float)
+    # The worst rank stays well off the centre, where its ring would shrink to a dot.
+    spread = max(np.ptp(values), 0.5)
+    rank_at_centre = values.max() + 0.45 * spread
+    rank_at_rim = values.min() - 0.08 * spread
+    axes.set(theta_offset=np.pi / 2, theta_direction=-1)
 
-    angles = np.linspace(0, 2 * np.pi, len(ranks.columns), endpoint=False)
     axes.set_rlabel_position(180 / len(angles))
     axes.set_xticks(angles, map(short, ranks.columns))
+    round_ranks = MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(rank_at_rim, rank_at_centre)
+    axes.set_yticks([rank for rank in round_ranks if 1 <= rank <= len(ranks)])
+    axes.set_rlim(rank_at_centre, rank_at_rim)
     axes.tick_params(axis="y", labelsize=7, labelcolor="0.4")
     axes.grid(True, color="0.88")
     for label, angle in zip(axes.get_xticklabels(), angles, strict=True):
         label.set_ha(_outward_alignment(angle))
 
-    rings = {}
-    for position, (name, row) in enumerate(shown.iterrows()):
-        (rings[name],) = axes.plot([*angles, 0], [*row, row.iloc[0]], markersize=4, **looks(position))
-    legend_beside(figure, rings)
+    ranks_per_point = (rank_at_centre - rank_at_rim) / (72 * diameter / 2)
+    _draw_rings(axes, values, angles, ranks_per_point)
+    _draw_markers(axes, values, angles, ranks_per_point)
+    legend_beside(figure, legend_handles(list(shown.index), RING_POINTS, MARKER_POINTS))
     return figure
 
 

@@ -7,9 +7,9 @@ from matplotlib.artist import Artist
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from foldwise.drawing import inches, looks, short
+from foldwise.ticks import space_ticks
 
 LEGEND_ROW_INCHES = 0.185
 
@@ -30,24 +30,32 @@ def legend_handles(series: Sequence[str], linewidth: float, markersize: float) -
     }
 
 
+def _add_room_below(figure: Figure, room: float) -> None:
+    """Make the figure taller by `room` inches at its foot. The panels keep their size."""
+    height = figure.get_figheight()
+    new_height = height + room
+    for axes in figure.axes:
+        box = axes.get_position()
+        bottom = (box.y0 * height + room) / new_height
+        axes.set_position((box.x0, bottom, box.width, box.height * height / new_height))
+    figure.set_figheight(new_height)
+
+
 def legend_beside(figure: Figure, handles: Mapping[str, Artist]) -> None:
-    """Put a legend in the figure's right margin."""
+    """Put a legend in the figure's right margin. The figure grows taller if the legend needs it."""
+    _add_room_below(figure, max(0, LEGEND_ROW_INCHES * len(handles) + 0.25 - figure.get_figheight()))
     figure.legend(list(handles.values()), [short(name) for name in handles], loc="center right")
 
 
 def legend_below(figure: Figure, handles: Mapping[str, Artist]) -> None:
     """Put a legend under the panels. The figure grows taller, so that its width still fits a column."""
-    width, height = figure.get_size_inches()
+    width = figure.get_figwidth()
     label_width = inches(handles)
     columns_that_fit = int(width // (label_width + 0.45))
     n_columns = max(1, min(len(handles), columns_that_fit))
     legend_height = LEGEND_ROW_INCHES * math.ceil(len(handles) / n_columns) + 0.12
-    new_height = height + legend_height
-    for axes in figure.axes:
-        box = axes.get_position()
-        bottom = (box.y0 * height + legend_height) / new_height
-        axes.set_position((box.x0, bottom, box.width, box.height * height / new_height))
-    figure.set_size_inches(max(width, label_width + 0.7), new_height)
+    _add_room_below(figure, legend_height)
+    figure.set_figwidth(max(width, label_width + 0.7))
     figure.legend(
         list(handles.values()),
         [short(name) for name in handles],
@@ -62,14 +70,6 @@ def legend_below(figure: Figure, handles: Mapping[str, Artist]) -> None:
 
 
 def plain_log_ticks(axis: Axis, values: Collection[float]) -> None:
-    """Tick a log axis with numbers as people write them. The usual ones need mathtext, which is off."""
-    low, high = min(values), max(values)
-    if high > 100 * low:
-        leading_digits = [1]
-    elif high > 3 * low:
-        leading_digits = [1, 2, 5]
-    else:
-        leading_digits = list(range(1, 10))
-    axis.set_major_locator(LogLocator(subs=leading_digits, numticks=6))
-    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
-    axis.set_minor_formatter(NullFormatter())
+    """Tick a log axis of these values with plain numbers. The usual ticks need mathtext, which is off."""
+    distinct = sorted(set(values))
+    space_ticks(axis, preferred=distinct if len(distinct) == 1 else [])
