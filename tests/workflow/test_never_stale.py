@@ -110,10 +110,9 @@ def own_copy_of_foldwise(folder):
     for part in ("src", "workflow"):
         shutil.copytree(ROOT / part, folder / part)
     package = folder / "src/foldwise"
-    for name in ("trainer.py", "features.py"):
-        module = package / "fitting" / name
-        replace_in(module, "import time\n", "import itertools\nTICKS = itertools.count(0, 1 / 32)\n")
-        replace_in(module, "time.perf_counter()", "next(TICKS)")
+    module = package / "conduct.py"
+    replace_in(module, "import time\n", "import itertools, time\nTICKS = itertools.count(0, 1 / 32)\n")
+    replace_in(module, "time.perf_counter() - _CURRENT.import_seconds", "next(TICKS)")
     return package
 
 

@@ -23,7 +23,8 @@ from foldwise.problems.splits import Folds
 from foldwise.stages.outcomes import outcomes
 from foldwise.stages.rows import load_folds
 from foldwise.stages.table import table_record
-from foldwise.store.fits import read_cell
+from foldwise.store.fits import Fit, read_stored
+from foldwise.store.inputs import Present
 
 EXAMPLE_ROWS = 20
 _ROWS_KEY = "all rows"
@@ -78,6 +79,13 @@ def _chosen_recipe(trainer: Trainer, rows: TableRows, selected: Values, fatal: d
     return _Recipe(members, list(choice.weights.values()), threshold, tuned)
 
 
+def _valid_fits(evaluation: Evaluation, folds: list[Fold]) -> list[Fit]:
+    """The fits of those cells that are stored and still hold. `foldwise fit` needs no run before it."""
+    present = Present(evaluation.pipeline.programs)
+    cells = [read_stored(evaluation.path(fold)) for fold in folds]
+    return [cell.fits[0] for cell in cells if cell and not present.changed(cell.stamp.inputs)]
+
+
 def _named_steps(trained: Trained, names: list[str]) -> list[tuple[str, object]]:
     """The fitted steps that new rows go through, for a scikit-learn pipeline."""
     steps: list[tuple[str, object]] = []
@@ -107,7 +115,7 @@ def refit(plan: Plan, evaluation: Evaluation, folds: list[Fold]) -> Refitted:
     selected = _selected_value(plan, evaluation, folds)
     with limited_threads(pipeline, pipeline.limits.threads):
         if pipeline.inner:
-            fatal = fatal_candidates([read_cell(evaluation.path(fold)).fits[0] for fold in folds])
+            fatal = fatal_candidates(_valid_fits(evaluation, folds))
             recipe = _chosen_recipe(_trainer(pipeline, whole, for_saving=False), rows, selected, fatal)
         else:
             recipe = _Recipe(members=[selected], weights=[1.0])
