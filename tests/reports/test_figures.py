@@ -25,6 +25,7 @@ from foldwise.reports.figures.behaviour import box_plots, sweep_curves
 from foldwise.reports.figures.comparison import difference_plots, radar
 from foldwise.reports.figures.curves import curve_panels
 from foldwise.reports.figures.heat_maps import grid_heat_map
+from foldwise.reports.figures.ranking import claims_plot, leaderboard_plot, quality_against_time
 
 POINTS = pd.DataFrame(
     {"panel": "", "series": list("aaabbb"), "x": [100, 1, 10] * 2, "value": [3.0, 1, 2, 6, 4, 5]}
@@ -137,6 +138,9 @@ def text_faults(draw):
 
 LONG = [f"standardised + WIDE_gradient_boosting[learning_rate=0.1, max_depth={i}]" for i in range(20)]
 LONG_METRIC = "relative mean absolute percentage error (lower is better)"
+LARGE = pd.DataFrame(
+    308641.75 * np.array([[2, 1, 3], [3, 2, 4], [4, 2, 9]]), LONG[:3], ["value", "low", "high"]
+)
 
 
 def on_curves(points, x_label="x", y_label="score", **options):
@@ -181,6 +185,14 @@ CROWDED = {
     "whole properties": partial(
         difference_plots, pd.Series([1.0, -2]), pd.DataFrame({"rows": [100, 90_000], "features": 4}), "a - b"
     ),
+    "leaderboard": partial(leaderboard_plot, LARGE, LONG_METRIC, ["308642"] * 3, "mean"),
+    "claims": partial(
+        claims_plot, LARGE * 1e-14, LONG_METRIC, ["better", "undecided", "equivalent"], "a", 1e-10
+    ),
+    "against time": partial(quality_against_time, LARGE["value"], LARGE["low"] / 1e5, LONG[:1], LONG_METRIC),
+    "grid": partial(grid_heat_map, LARGE.rename_axis(index="a", columns="b"), LONG_METRIC, True),
+    "boxes": partial(box_plots, LARGE.rename_axis("dataset"), LONG_METRIC),
+    "large differences": partial(difference_plots, LARGE["value"], LARGE[["low", "high"]], LONG[0]),
     "radar": on_radar(3),
     "radar of many": on_radar(20),
     "scatter": scatter(LONG[:4], 123_456_789, 5000),

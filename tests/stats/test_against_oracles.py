@@ -9,11 +9,13 @@ from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
 from foldwise.stats import bayes
-from foldwise.stats.comparison import Design, across_datasets, mean_ranks
+from foldwise.stats.comparison import across_datasets, mean_ranks
+from foldwise.stats.design import Design
 from foldwise.stats.folds import corrected_t_test, fold_scores
+from foldwise.stats.limits import fewest_to_reject
 from foldwise.stats.means import mean_table
 from foldwise.stats.ranks import cliques, critical_difference, friedman
-from foldwise.stats.signed_rank import fewest_to_reject, holm, signed_rank
+from foldwise.stats.signed_rank import holm, signed_rank
 
 
 def table(seed, n=20, k=4):
@@ -86,7 +88,7 @@ def test_bayesian_signed_rank_equals_baycomp(seed):
 def test_corrected_t_test_equals_baycomp():
     a, b = table(1, n=30)["A"].to_numpy(), table(1, n=30)["C"].to_numpy()
     one_side = min(baycomp.CorrelatedTTest.probs(a, b, runs=3))
-    assert corrected_t_test((a - b)[None], 1 / 9, 0.05)[0][0] == pytest.approx(2 * one_side)
+    assert corrected_t_test((a - b)[None], 1 / 9)[0] == pytest.approx(2 * one_side)
 
 
 @pytest.mark.parametrize("test", ["wilcoxon", "wilcoxon-ranks", "nemenyi"])
@@ -109,7 +111,7 @@ def test_order_and_direction_change_no_p_value(test):
     np.testing.assert_allclose(forward["p_adjusted"], backward.loc[forward.index, "p_adjusted"])
     lower = compared(-means, test=test, higher_is_better=False)
     pd.testing.assert_frame_equal(
-        lower[["p_adjusted", "wins", "verdict"]], forward[["p_adjusted", "wins", "verdict"]]
+        lower[["p_adjusted", "wins", "dataset_verdict"]], forward[["p_adjusted", "wins", "dataset_verdict"]]
     )
     expected = (-means).rank(axis=1).mean().sort_values()
     pd.testing.assert_series_equal(mean_ranks(-means, Design(higher_is_better=False)), expected)
@@ -125,17 +127,16 @@ def test_a_claim_that_rests_on_one_family_is_shown_to():
     means = pd.DataFrame({"A": 0.7 + lead, "B": 0.7})
     families = ["big"] * 30 + list("pqrst")
     found = compared(means, families).iloc[0]
-    assert (found["verdict"], found["family_verdict"]) == (1, 0) and found["low"] < 0 < found["high"]
+    assert (found["dataset_verdict"], found["family_verdict"]) == (1, 0)
     assert found["p_by_family"] == pytest.approx(
         stats.wilcoxon(pd.Series(lead).groupby(families).mean()).pvalue
     )
-    assert compared(means).iloc[0]["low"] > 0
 
 
 @pytest.mark.parametrize(("n", "needed"), [(6, 6), (7, 0)])
 def test_dropping_one_dataset(n, needed):
     found = compared(pd.DataFrame({"A": np.arange(1.0, n + 1), "B": 0.0})).iloc[0]
-    assert found["verdict"] == 1 and len(found["needs"]) == needed
+    assert found["dataset_verdict"] == 1 and len(found["needs"]) == needed
 
 
 @pytest.mark.parametrize("n_tests", [1, 3, 10, 45])

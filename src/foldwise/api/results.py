@@ -12,19 +12,18 @@ from foldwise.data.raw import from_frame
 from foldwise.data.spec import ReadOptions
 from foldwise.errors import FoldwiseError, unknown
 from foldwise.reports.compare import Asked, analysed, table_report
-from foldwise.reports.content.analysis import MetricAnalysis, analyse
-from foldwise.reports.content.findings import verdict
+from foldwise.reports.content.analysis import MetricAnalysis, analyse, first_analysis
+from foldwise.reports.content.data_files import data_files
+from foldwise.reports.content.findings import answer
 from foldwise.reports.content.study import study_report
 from foldwise.reports.content.study_evidence import evidence_of
-from foldwise.reports.content.tables import data_files
 from foldwise.reports.figures.canvas import drawn
 from foldwise.reports.formats import blocks
+from foldwise.reports.formats.text import number
 from foldwise.reports.scores.roles import Roles
 from foldwise.reports.scores.table import ScoreTable, read_scores
 from foldwise.stages.predictions import joined_predictions, predictions_of
 from foldwise.stages.results import Results, stored_results
-
-_THREE_DECIMALS = "{:.3f}".format
 
 
 class Figures(Mapping[str, Figure]):
@@ -72,9 +71,8 @@ class Comparison:
 
     @property
     def verdict(self) -> str:
-        """The report's first sentence."""
-        of_first_metric = next(iter(self._analyses.values()))
-        return verdict(of_first_metric.pipelines)
+        """The answer to the study's question, with which the report opens."""
+        return answer(first_analysis(self._analyses).question).text
 
     @property
     def leaderboard(self) -> pd.DataFrame:
@@ -92,11 +90,11 @@ class Comparison:
         return Figures(self._report())
 
     def __repr__(self) -> str:
-        table = self.leaderboard.to_string(index=False, float_format=_THREE_DECIMALS)
+        table = self.leaderboard.to_string(index=False, float_format=number)
         return f"{self.verdict}\n{table}"
 
     def _repr_html_(self) -> str:
-        table = self.leaderboard.to_html(index=False, float_format=_THREE_DECIMALS, na_rep="")
+        table = self.leaderboard.to_html(index=False, float_format=number, na_rep="")
         return f"<p><strong>{escape(self.verdict)}</strong></p>{table}"
 
 

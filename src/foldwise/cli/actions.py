@@ -95,6 +95,8 @@ def plan(args: Namespace) -> None:
             which = f"the {outlook.timed:,} whose method has run before"
         duration = timedelta(seconds=max(1, round(outlook.seconds)))
         print(f"Fitting {which} should take about {duration} on one core.")
+    for note in outlook.notes:
+        print(f"Note: {note}")
 
 
 def check(args: Namespace) -> None:

@@ -6,6 +6,7 @@ from functools import partial
 
 from foldwise.errors import FoldwiseError, raise_all
 from foldwise.plan.model import ResolvedConfig, Study
+from foldwise.plan.questions import power_notes
 from foldwise.plan.state import current_table
 from foldwise.runtime import tasks
 from foldwise.runtime.pool import Pool
@@ -60,4 +61,6 @@ def check_config(config: ResolvedConfig) -> None:
                 mistakes += _rehearsal_failures(study, pool)
     for warning in warnings:
         print(f"Warning: {warning.rstrip('.')}.", file=sys.stderr)
+    for note in power_notes(config.studies):
+        print(f"Note: {note}")
     raise_all(mistakes)

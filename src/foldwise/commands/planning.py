@@ -10,6 +10,7 @@ from foldwise.config.origin import config_origin
 from foldwise.plan.cells import Plan
 from foldwise.plan.estimates import Estimates
 from foldwise.plan.model import ResolvedConfig, Study
+from foldwise.plan.questions import power_notes
 from foldwise.plan.reasons import why
 from foldwise.plan.resolve import resolve
 from foldwise.plan.state import current_plan, last_plan
@@ -49,6 +50,7 @@ class Outlook:
     levels: list[LevelCount]
     timed: int
     seconds: float
+    notes: list[str]  # on the studies that can reach significance hardly or not at all
 
 
 def load_config(file: Path | None, studies: Sequence[str] = (), online: bool = False) -> ResolvedConfig:
@@ -151,4 +153,5 @@ def describe_plan(config: ResolvedConfig) -> Outlook:
         levels=levels,
         timed=len(seconds),
         seconds=sum(seconds),
+        notes=power_notes(config.studies),
     )

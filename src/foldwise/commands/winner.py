@@ -7,6 +7,7 @@ from foldwise.plan.cells import Names, Plan
 from foldwise.plan.model import ResolvedConfig
 from foldwise.plan.state import current_scores
 from foldwise.plan.survey import Surveyor
+from foldwise.reports.formats.text import number
 from foldwise.stages.refit import refit
 from foldwise.stages.results import Results, stored_results
 from foldwise.stages.scores import dataset_facts, gather
@@ -40,8 +41,8 @@ def _best(results: Results, candidates: Candidates) -> tuple[Names, str]:
     best = means.idxmax() if metric.direction == "higher" else means.idxmin()
     how = "pooled" if study.compare.pooled else "mean"
     caveat = (
-        f"It has the best {how} {name} of {len(candidates)} ({means[best]:.3f}). Being the best of several, "
-        "that score is optimistic."
+        f"It has the best {how} {name} of {len(candidates)} ({number(means[best])}). Being the best of "
+        "several, that score is optimistic."
     )
     return Names(*best), caveat
 

@@ -235,6 +235,7 @@ class Metric(Checked):
     rope: float | None = Field(None, ge=0)
     units: bool | None = None
     best: float | None = None
+    worst: float | None = None
 
 
 def _is_selected(name: str | None, listed: list[str]) -> bool:
@@ -321,7 +322,7 @@ class Style(Checked):
     names: dict[str, str] = {}
     order: Many[str] = []
     columns: Many[str] = []
-    digits: int = Field(3, ge=0, le=10)
+    digits: int | None = Field(None, ge=0, le=10)
     sd: bool = True
     summary: Many[Literal["mean", "rank"]] = ["mean", "rank"]
     marks: bool = True

@@ -1,5 +1,6 @@
 """From a study's outline to the study: every pipeline, dataset and level that its grids span."""
 
+from collections import defaultdict
 from dataclasses import replace
 from functools import partial
 from itertools import product
@@ -56,6 +57,27 @@ def _resampling(dataset: Dataset, listed: ListedDataset, seed: int) -> Resamplin
     return Resampling(replace(dataset, options=options), listed.split, seed)
 
 
+def _with_shared_families(resamplings: list[Resampling]) -> list[Resampling]:
+    """Datasets from one file, or from copies of it, are one family unless each names its own."""
+    by_file = defaultdict(list)
+    for dataset in (resampling.dataset for resampling in resamplings):
+        source = dataset.source
+        if not dataset.generator:
+            file = source.sha256 or source.url or source.openml or source.task or source.package
+            by_file[file, dataset.options.member].append(dataset)
+    family_of: dict[str, str] = {}
+    for datasets in by_file.values():
+        named = [dataset.family for dataset in datasets if dataset.family != dataset.name]
+        shared = min(named or [dataset.name for dataset in datasets])
+        family_of |= {dataset.name: shared for dataset in datasets if dataset.family == dataset.name}
+    return [
+        replace(
+            each, dataset=replace(each.dataset, family=family_of.get(each.dataset.name, each.dataset.family))
+        )
+        for each in resamplings
+    ]
+
+
 def _resamplings(outline: Outline, members: Members, needs_target: bool) -> list[Resampling]:
     """Each dataset once, in the order of its first mention, and with its own split if it is given one."""
     names = outline.scope.dataset_names
@@ -73,7 +95,7 @@ def _resamplings(outline: Outline, members: Members, needs_target: bool) -> list
                     raise FoldwiseError(f"two different datasets are named {dataset.name!r}.")
                 if listed.has_own_split or dataset.name not in resamplings:
                     resamplings[dataset.name] = _resampling(dataset, listed, outline.seed)
-    return list(resamplings.values())
+    return _with_shared_families(list(resamplings.values()))
 
 
 def _default_preprocessing(outline: Outline, default: str, empty: Variant, method: Variant) -> Variant:

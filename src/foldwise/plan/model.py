@@ -170,7 +170,7 @@ class Objective:
         """What a cell's key holds of the metric: a built-in one's name, or how a user's is computed."""
         if not self.metric.function:
             return self.name
-        return self.metric.model_dump(exclude={"title", "rope", "units", "best"})
+        return self.metric.model_dump(exclude={"title", "rope", "units", "best", "worst"})
 
     @property
     def title(self) -> str:

@@ -1,5 +1,6 @@
 """The keys of a study that pick from what it lists: `exclude`, `compare`, `subsets` and `report`."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable
 from typing import Literal
 
@@ -106,6 +107,11 @@ class Members:
     def compare(self, compare: Compare, metrics: list[str], pipelines: list[Pipeline], where: str) -> Compare:
         self._refuse_strays("metric", compare.rope, metrics, f"{where}.rope")
         control = self._pipeline_selector(compare.control, f"{where}.control") if compare.control else None
+        for name, count in Counter(contrast.name for contrast in compare.contrasts).items():
+            if count > 1:
+                self._mistakes.append(
+                    f"{where}.contrasts: {count} are named {name!r}. Give each its own name."
+                )
         contrasts = [
             self._contrast(contrast, pipelines, f"{where}.contrasts") for contrast in compare.contrasts
         ]

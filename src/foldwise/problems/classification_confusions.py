@@ -119,7 +119,7 @@ def _confusion_figures(table: pd.DataFrame, standings: Standings) -> Iterator[Pr
             for pipeline in pipelines[:PANELS_IN_A_ROW]
         }
         caption = (
-            f"{dataset.name}: shares of each true class over all folds, for the best-ranked pipelines. "
+            f"{dataset.name}: shares of each true class over all test rows, for the best-ranked pipelines. "
             "confusions.csv has every count."
         )
         name = f"confusion_{path_name(dataset.name)}"

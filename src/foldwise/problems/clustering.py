@@ -43,14 +43,21 @@ DECLARATION = {
     "needs": ["labels", "features"],
     "default_metrics": ["silhouette"],
     "metrics": {
-        "ari": {"title": "ARI", "direction": "higher", "best": 1, "rope": 0.01},
-        "ami": {"title": "AMI", "direction": "higher", "best": 1, "rope": 0.01},
-        "matched_accuracy": {"title": "matched accuracy", "direction": "higher", "best": 1, "rope": 0.01},
+        "ari": {"title": "ARI", "direction": "higher", "best": 1, "worst": -1, "rope": 0.01},
+        "ami": {"title": "AMI", "direction": "higher", "best": 1, "worst": -1, "rope": 0.01},
+        "matched_accuracy": {
+            "title": "matched accuracy",
+            "direction": "higher",
+            "best": 1,
+            "worst": 0,
+            "rope": 0.01,
+        },
         "silhouette": {
             "title": "silhouette",
             "direction": "higher",
             "needs": "features",
             "best": 1,
+            "worst": -1,
             "rope": 0.01,
         },
         "davies_bouldin": {

@@ -17,13 +17,15 @@ from foldwise.errors import FoldwiseError
 from foldwise.problems.declarations import built_in_metrics
 from foldwise.reports.content import sections
 from foldwise.reports.content.analysis import MetricAnalysis, analyse, pipeline_views
+from foldwise.reports.content.data_files import data_files
 from foldwise.reports.content.evidence import Evidence
-from foldwise.reports.content.findings import findings, verdict
+from foldwise.reports.content.findings import findings
 from foldwise.reports.content.leaderboard import time_blocks
 from foldwise.reports.content.macros import macros
+from foldwise.reports.content.periods import period_blocks
 from foldwise.reports.content.statistical_protocol import tests_paragraph
 from foldwise.reports.content.subsets import where_it_wins
-from foldwise.reports.content.tables import data_files
+from foldwise.reports.content.summary import opening
 from foldwise.reports.formats.blocks import Report, Section, Text
 from foldwise.reports.formats.write import write_report
 from foldwise.reports.scores.printed import read_score_file
@@ -88,7 +90,10 @@ def _settings(scores: pd.DataFrame, given: dict[str, Any]) -> Compare:
     settings = given | {"rope": ropes}
     if "control" in given:
         settings["control"] = find("method", given["control"], list(scores["method"].unique()))
-    return parsed(Compare, settings, "options")
+    compare = parsed(Compare, settings, "options")
+    if len({contrast.name for contrast in compare.contrasts}) < len(compare.contrasts):
+        raise FoldwiseError("two contrasts have the same name. Give each its own.")
+    return compare
 
 
 def _test_train_ratios(table: ScoreTable, test_share: float | None) -> dict[str, float]:
@@ -99,13 +104,13 @@ def _test_train_ratios(table: ScoreTable, test_share: float | None) -> dict[str,
         if not 0 < test_share < 1:
             raise FoldwiseError("--test-share must be between 0 and 1.")
         return dict.fromkeys(n_folds.index, test_share / (1 - test_share))
-    ratios = {dataset: 1 / (k - 1) for dataset, k in n_folds.items() if k > 1}
-    if ratios:
+    guessed = {name: 1 / (k - 1) for name, k in n_folds.items() if k > 1 and name not in table.ratios}
+    if guessed:
         table.notes.append(
             "Tests within a dataset take its folds to be k-fold cross-validation. If they are not, pass "
             "--test-share."
         )
-    return ratios
+    return guessed | table.ratios
 
 
 def analysed(title: str, table: ScoreTable, asked: Asked) -> dict[str, MetricAnalysis]:
@@ -121,6 +126,8 @@ def analysed(title: str, table: ScoreTable, asked: Asked) -> dict[str, MetricAna
         metrics={name: _metric(name, directions.get(name), table.notes) for name in names},
         compare=_settings(scores, asked.settings),
         ratios=ratios,
+        yardsticks=table.yardsticks,
+        periods=table.periods,
     )
     analyses = analyse(evidence)
     if all(len(view.ranks) < 2 for view in pipeline_views(analyses)):
@@ -143,11 +150,13 @@ def table_report(table: ScoreTable, analyses: dict[str, MetricAnalysis], origin:
     first = views[0]
     evidence = first.evidence
     protocol = tests_paragraph(views)
+    first_screen = opening(analyses)
     parts = [
-        sections.summary(views, caveats=[]),
+        first_screen.section,
         Section("Findings", list(sections.finding_blocks(analyses))),
         Section("Failures and caveats", [_how_it_was_read(table), *sections.omissions(analyses)]),
         Section("Where it wins", list(where_it_wins(views, subsets={}))),
+        Section("Over time", list(period_blocks(views))),
         *sections.metric_sections(analyses),
         Section("Overview", [*time_blocks(first), *sections.radar(analyses)]),
         Section("Protocol", [Text(protocol)]),
@@ -157,7 +166,8 @@ def table_report(table: ScoreTable, analyses: dict[str, MetricAnalysis], origin:
     return Report(
         title=evidence.title,
         subtitle=f"{datasets}, {pipelines}, from {origin}",
-        verdict=verdict(first),
+        verdict=first_screen.verdict,
+        caveats=[*first_screen.caveats, *sections.omission_sentences(analyses)],
         sections=[part for part in parts if part.blocks],
         protocol=protocol,
         macros=macros(analyses, evidence.title),
@@ -177,4 +187,5 @@ def compare_table(
     analyses = analysed(path.stem, table, asked)
     report = table_report(table, analyses, path.name)
     write_report(out, report)
-    return [_how_it_was_read(table), Text(report.verdict), *findings(analyses)]
+    caveats = [Text("Before you rely on this:", report.caveats[:MOST_TOLD_GAPS])] if report.caveats else []
+    return [_how_it_was_read(table), *findings(analyses), *caveats]

@@ -124,7 +124,8 @@ def summary(studies: list[Study]) -> tuple[list[str], bool]:
             continue
         page = study.report_folder / "index.html"
         lines.append(f"{study.name}: {scored.cells:,} cells, {scored.failed_cells:,} failed. {page}")
-        lines.append(f"  {reported.verdict}")
+        first, *others = reported.verdict.splitlines()
+        lines += [f"  {first}", *(f"    {line}" for line in others)]
         lines += [f"  Warning: {line}" for line in scored.warnings[:MOST_LINES]]
         lines += [f"  Failed: {line}" for line in scored.failures[:MOST_LINES]]
         if scored.failed_cells and not study.allow_failures:

@@ -1,12 +1,14 @@
 """The results of a study. The report, MLflow, `fit` and Python all read these, so they cannot disagree."""
 
 import json
+import math
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import pandas as pd
 import pyarrow.parquet
 
+from foldwise.axes import ROW_AXES
 from foldwise.data.facts import Audit
 from foldwise.data.pins import Pin
 from foldwise.errors import FoldwiseError, unknown
@@ -75,6 +77,12 @@ class About:
         return [facts.audit for facts in self.datasets.values()]
 
     @property
+    def periods(self) -> dict[str, list[str]]:
+        """What each fold tests, for the datasets that are split in time."""
+        uses = zip(self.plan.study.resamplings, self.plan.tables, strict=True)
+        return {resampling.dataset.name: use.periods for resampling, use in uses if use and use.periods}
+
+    @property
     def main_levels(self) -> list[Level]:
         """The levels of the main comparison, which differ only in their seed."""
         return self.plan.study.main_levels(self.audits)
@@ -85,11 +93,35 @@ class Results:
     about: About
     tables: dict[str, pd.DataFrame]
 
+    def _with_design(self, scores: pd.DataFrame) -> pd.DataFrame:
+        """The scores with what `foldwise compare` could not tell from them, and needs for the same claims."""
+        about = self.about
+        study = about.plan.study
+        datasets = scores["dataset"]
+        if any(facts.yardsticks for facts in about.datasets.values()):
+            keys = zip(datasets, scores["metric"], strict=True)
+            yardsticks = [about.datasets[name].yardsticks.get(metric, math.nan) for name, metric in keys]
+            scores = scores.assign(yardstick=yardsticks)
+        splits = [resampling.split for resampling in study.used_resamplings]
+        has_uneven_split = any(split and (split.holdout or split.columns) for split in splits)
+        if has_uneven_split or any(axis in ROW_AXES for axis in study.axes):
+            ratios = self.tables["times"].groupby(["dataset", "level"])["test_train_ratio"].mean()
+            scores = scores.join(ratios, on=["dataset", "level"])
+        if periods := about.periods:
+            folds = zip(datasets, scores["fold"], strict=True)
+            scores = scores.assign(
+                period=[periods[name][fold] if name in periods else "" for name, fold in folds]
+            )
+        return scores
+
     def shown(self, name: str) -> pd.DataFrame:
         """A table with a column for each axis, as users get it."""
         study = self.about.plan.study
         axes = pd.DataFrame([level.on(study.axes) for level in study.levels], columns=study.axes)
-        table = self.tables[name].join(axes, on="level").drop(columns="level")
+        table = self.tables[name].join(axes, on="level")
+        if name == "scores":
+            table = self._with_design(table)
+        table = table.drop(columns="level")
         if name != "trials":
             return table
         candidates = pd.DataFrame(table.pop("values").tolist(), table.index)

@@ -5,7 +5,7 @@ from itertools import groupby
 
 import numpy as np
 
-from foldwise.stats.signed_rank import DECIMALS
+from foldwise.stats.rounding import DIFFERENCE_DIGITS, significant
 
 N_SAMPLES = 10_000
 PRIOR_STRENGTH = 0.5
@@ -42,7 +42,7 @@ def _weight_of_pairs(marked: np.ndarray) -> np.ndarray:
 
 def _weight_under(sums: np.ndarray, bound: float) -> np.ndarray:
     """Samples of the weight of the pairs whose sum is under the bound. One that is on it counts half."""
-    gaps = np.round(sums - bound, DECIMALS)
+    gaps = sums - significant(bound, DIFFERENCE_DIGITS)
     under = _weight_of_pairs(gaps < 0)
     if (gaps == 0).any():
         return (under + _weight_of_pairs(gaps <= 0)) / 2
@@ -51,8 +51,8 @@ def _weight_under(sums: np.ndarray, bound: float) -> np.ndarray:
 
 def posterior(differences: np.ndarray, rope: float) -> np.ndarray:
     """Samples of the chances that a difference is above, inside and below the rope, one in each row."""
-    with_prior = np.r_[0, np.sort(differences)]
-    sums = with_prior[:, None] + with_prior
+    with_prior = np.r_[0, np.sort(significant(differences, DIFFERENCE_DIGITS))]
+    sums = significant(with_prior[:, None] + with_prior, DIFFERENCE_DIGITS)
     below = _weight_under(sums, -2 * rope)
     not_above = _weight_under(sums, 2 * rope)
     inside = np.maximum(not_above - below, 0)

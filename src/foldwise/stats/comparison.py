@@ -1,45 +1,20 @@
-"""Compare pipelines across datasets, and see how much each result leans on any one of them."""
-
-from dataclasses import dataclass
+"""Ranks, and the tests that take each dataset or fold as it comes. They stand beside the claims."""
 
 import numpy as np
 import pandas as pd
 
 from foldwise.progress import with_progress
 from foldwise.stats import bayes
+from foldwise.stats.claims import pair_differences
+from foldwise.stats.design import Design, Pairs
+from foldwise.stats.estimates import family_means
 from foldwise.stats.folds import corrected_t_test
+from foldwise.stats.limits import FEWEST_UNITS
 from foldwise.stats.ranks import nemenyi, rank_rows
-from foldwise.stats.signed_rank import DECIMALS, Significance, holm, signed_rank
+from foldwise.stats.rounding import difference, mean_difference
+from foldwise.stats.signed_rank import Significance, holm, signed_rank
 
-N_RESAMPLES = 2000
 WITHIN_DATASET = "corrected-t"
-Pairs = list[tuple[str, str]]
-
-
-@dataclass(frozen=True)
-class Design:
-    """How pipelines are compared on one metric. `rope` is the difference that is too small to matter."""
-
-    test: str = "wilcoxon"
-    correction: str = "holm"
-    alpha: float = 0.05
-    higher_is_better: bool = True
-    rope: float = 0.0
-
-    @property
-    def sign(self) -> int:
-        return 1 if self.higher_is_better else -1
-
-    @property
-    def corrected(self) -> bool:
-        return self.correction == "holm" and self.test != "nemenyi"  # Nemenyi's test covers all pairs itself
-
-    def adjust(self, p: np.ndarray) -> np.ndarray:
-        return holm(p) if self.corrected else p
-
-    def verdicts(self, tested: Significance) -> np.ndarray:
-        """For each pair: 1 if the first is significantly better, -1 if the second is, and else 0."""
-        return np.where(self.adjust(tested.p) < self.alpha, tested.lean, 0).astype(int)
 
 
 def complete_block(means: pd.DataFrame) -> pd.DataFrame:
@@ -63,10 +38,6 @@ def mean_ranks(means: pd.DataFrame, design: Design) -> pd.Series:
     return pd.Series(ranks, block.columns, dtype=float).sort_values(kind="stable")
 
 
-def _family_means(values: np.ndarray, families: np.ndarray) -> np.ndarray:
-    return pd.DataFrame(values).groupby(families).mean().to_numpy()
-
-
 def _test_columns(values: np.ndarray, first: np.ndarray, second: np.ndarray, test: str) -> Significance:
     """Test each of the columns `first` against its partner in `second`. Higher values are better.
 
@@ -75,7 +46,7 @@ def _test_columns(values: np.ndarray, first: np.ndarray, second: np.ndarray, tes
     if not len(values):
         return Significance(np.full(len(first), np.nan), np.zeros(len(first)))
     if test == "wilcoxon":
-        return signed_rank((values[:, first] - values[:, second]).T)
+        return signed_rank(difference(values[:, first], values[:, second]).T)
     is_ranked = ~np.isnan(values[0])
     ranks = np.full_like(values, np.nan)
     ranks[:, is_ranked] = rank_rows(values[:, is_ranked])
@@ -87,35 +58,15 @@ def _test_columns(values: np.ndarray, first: np.ndarray, second: np.ndarray, tes
     return Significance(p, np.sign(np.nan_to_num(mean_gaps)))
 
 
-def family_intervals(differences: np.ndarray, families: np.ndarray, alpha: float) -> np.ndarray:
-    """Percentile intervals of each column's mean, resampling whole families: a row of lows, one of highs."""
-    grouped = pd.DataFrame(differences).groupby(families)
-    sums = grouped.sum().to_numpy()
-    counts = grouped.count().to_numpy()
-    has_family = counts > 0
-    intervals = np.full((2, differences.shape[1]), np.nan)
-    # Columns that have the same families are resampled together.
-    for present in np.unique(has_family, axis=1).T:
-        n = present.sum()
-        if n < 2:
-            continue
-        columns = (has_family == present[:, None]).all(axis=0)
-        times_drawn = np.random.default_rng(0).multinomial(n, np.full(n, 1 / n), N_RESAMPLES)
-        resampled = (times_drawn @ sums[present][:, columns]) / (times_drawn @ counts[present][:, columns])
-        intervals[:, columns] = np.quantile(resampled, [alpha / 2, 1 - alpha / 2], axis=0)
-    return intervals
-
-
 def _tallies(pairs: Pairs, differences: np.ndarray, design: Design) -> pd.DataFrame:
     """Each pair's wins, ties, losses and mean difference. `differences` is datasets x pairs."""
-    ahead = np.round(design.sign * differences, DECIMALS)
-    n = (~np.isnan(differences)).sum(axis=0)
+    ahead = design.sign * differences
     return pd.DataFrame(pairs, columns=["a", "b"]).assign(
-        n_datasets=n,
+        n_datasets=(~np.isnan(differences)).sum(axis=0),
         wins=(ahead > 0).sum(axis=0),
         ties=(ahead == 0).sum(axis=0),
         losses=(ahead < 0).sum(axis=0),
-        mean_difference=np.nansum(differences, axis=0) / np.where(n > 0, n, np.nan),
+        mean_difference=mean_difference(differences),
     )
 
 
@@ -145,32 +96,28 @@ def _needed_datasets(
 def across_datasets(means: pd.DataFrame, family_of: pd.Series, pairs: Pairs, design: Design) -> pd.DataFrame:
     """Test the pairs on `means`, which is datasets x pipelines, and give a row for each.
 
-    `verdict` is 1 if `a` is significantly better, -1 if `b` is, and else 0. `mean_difference` is a - b as
-    measured; `wins` are a's, whichever direction is better.
+    `dataset_verdict` is 1 if `a` is significantly better, -1 if `b` is, and else 0. `mean_difference` is
+    a - b as measured; `wins` are a's, whichever direction is better.
     """
-    means = means.sort_index()  # seeded resampling must not depend on the order of the config
+    means = means.sort_index()
     if design.test != "wilcoxon":
         means = complete_block(means).reindex(columns=means.columns)
     families = family_of[means.index].to_numpy()
     first, second = _columns_of(pairs, means)
-    measured = means.to_numpy()
-    differences = measured[:, first] - measured[:, second]
-    values = design.sign * measured
+    differences = pair_differences(means, pairs)
+    values = design.sign * means.to_numpy()
 
     over_datasets = _test_columns(values, first, second, design.test)
     if design.test == "wilcoxon":
-        over_families = signed_rank(_family_means(design.sign * differences, families).T)
+        over_families = signed_rank(family_means(design.sign * differences, families).T)
     else:
-        over_families = _test_columns(_family_means(values, families), first, second, design.test)
+        over_families = _test_columns(family_means(values, families), first, second, design.test)
     verdicts = design.verdicts(over_datasets)
-    low, high = family_intervals(differences, families, design.alpha)
     return _tallies(pairs, differences, design).assign(
         test=design.test,
-        low=low,
-        high=high,
         p_value=over_datasets.p,
         p_adjusted=design.adjust(over_datasets.p),
-        verdict=verdicts,
+        dataset_verdict=verdicts,
         n_families=[len(set(families[~np.isnan(column)])) for column in differences.T],
         p_by_family=design.adjust(over_families.p),
         family_verdict=design.verdicts(over_families),
@@ -178,50 +125,31 @@ def across_datasets(means: pd.DataFrame, family_of: pd.Series, pairs: Pairs, des
     )
 
 
-def with_bayes(tested: pd.DataFrame, means: pd.DataFrame, design: Design) -> pd.DataFrame:
-    """The tested pairs, with the Bayesian test's chances that `a` is better, equivalent and worse."""
-    chances = np.full((len(tested), 3), np.nan)
-    for row, (a, b) in enumerate(with_progress(tested[["a", "b"]].to_numpy(), "pairs")):
-        ahead = leads(means, a, b, design)
-        if len(ahead) > 1:
+def bayesian_chances(means: pd.DataFrame, family_of: pd.Series, pairs: Pairs, design: Design) -> pd.DataFrame:
+    """For each pair, the Bayesian test's chances that its first side is better, equivalent and worse."""
+    chances = np.full((len(pairs), 3), np.nan)
+    for row, ahead in enumerate(with_progress(leads(means, family_of, pairs, design), "pairs")):
+        if len(ahead) >= FEWEST_UNITS:
             chances[row] = bayes.probabilities(bayes.posterior(ahead, design.rope))
-    better, equivalent, worse = chances.T
-    return tested.assign(p_better=better, p_equivalent=equivalent, p_worse=worse)
+    return pd.DataFrame(chances, columns=["p_better", "p_equivalent", "p_worse"])
 
 
-def leads(means: pd.DataFrame, a: str, b: str, design: Design) -> np.ndarray:
-    """How far `a` is ahead on each dataset that both have. Sorted, so seeded draws ignore the order."""
-    ahead = design.sign * (means[a].to_numpy() - means[b].to_numpy())
-    return np.sort(ahead[~np.isnan(ahead)])
+def leads(means: pd.DataFrame, family_of: pd.Series, pairs: Pairs, design: Design) -> list[np.ndarray]:
+    """For each pair, how far its first side is ahead in each family that both have."""
+    by_family = family_means(design.sign * pair_differences(means, pairs), family_of[means.index].to_numpy())
+    return [ahead[~np.isnan(ahead)] for ahead in by_family.T]
 
 
-def within_datasets(
-    folds: pd.DataFrame, ratios: dict[str, float], pairs: Pairs, design: Design
-) -> pd.DataFrame:
-    """The corrected resampled t-test, in the form of `across_datasets` with a row for each dataset and pair.
-
-    `folds` is (dataset, repeat, fold) x pipelines; `ratios` are test rows over training rows.
-    """
-    first, second = _columns_of(pairs, folds)
-    values = folds.to_numpy()
-    rows_of = folds.groupby(level="dataset").indices
-    mean, half_width, p, adjusted = np.full((4, len(ratios), len(pairs)), np.nan)
-    for i, (dataset, ratio) in enumerate(ratios.items()):
-        if dataset not in rows_of:
-            continue
-        scores = values[rows_of[dataset]]
-        differences = (scores[:, first] - scores[:, second]).T
-        mean[i] = differences.mean(axis=1)
-        p[i], half_width[i] = corrected_t_test(differences, ratio, design.alpha)
-        adjusted[i] = holm(p[i]) if design.correction == "holm" else p[i]
-    verdicts = np.where(adjusted < design.alpha, np.sign(design.sign * mean), 0)
-    return _tallies(pairs * len(ratios), mean.reshape(1, -1), design).assign(
-        dataset=np.repeat(list(ratios), len(pairs)),
+def within_dataset(folds: pd.DataFrame, ratio: float, pairs: Pairs, design: Design) -> pd.DataFrame:
+    """Nadeau and Bengio's test as published, on one dataset's folds, in the form of `across_datasets`."""
+    differences = pair_differences(folds, pairs)
+    p = corrected_t_test(differences.T, ratio)
+    adjusted = holm(p) if design.correction == "holm" else p
+    means = mean_difference(differences)
+    return _tallies(pairs, means[None], design).assign(
         test=WITHIN_DATASET,
-        low=(mean - half_width).ravel(),
-        high=(mean + half_width).ravel(),
-        p_value=p.ravel(),
-        p_adjusted=adjusted.ravel(),
-        verdict=verdicts.ravel().astype(int),
+        p_value=p,
+        p_adjusted=adjusted,
+        dataset_verdict=np.where(adjusted < design.alpha, np.sign(design.sign * means), 0).astype(int),
         p_by_family=np.nan,
     )

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtr, stdtrit
+from scipy.special import stdtr
 
-from foldwise.stats.signed_rank import DECIMALS
+from foldwise.stats.rounding import DIFFERENCE_DIGITS, significant
 
 
 @dataclass(frozen=True)
@@ -50,22 +50,16 @@ def fold_scores(scores: pd.DataFrame, pipelines: list[str]) -> FoldScores:
     )
 
 
-def corrected_t_test(
-    differences: np.ndarray, test_train_ratio: float, alpha: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """Nadeau and Bengio's test on each row of fold differences: p, and the interval's half width.
+def corrected_t_test(differences: np.ndarray, test_train_ratio: float) -> np.ndarray:
+    """The p of Nadeau and Bengio's test on each row of fold differences.
 
     Training sets overlap, so the variance is inflated by the ratio of test to training rows.
     """
     n = differences.shape[1]
     if n < 2:
-        return np.full(len(differences), np.nan), np.full(len(differences), np.nan)
-    differences = np.round(differences, DECIMALS)
-    mean = differences.mean(axis=1)
+        return np.full(len(differences), np.nan)
     error = np.sqrt((1 / n + test_train_ratio) * differences.var(axis=1, ddof=1))
     # Folds that all differ by the same amount give no estimate of the noise, and so no test.
-    error = np.where(np.ptp(differences, axis=1) > 0, error, np.nan)
-    statistic = np.where((differences == 0).all(axis=1), 0, np.abs(mean) / error)
-    p = 2 * stdtr(n - 1, -statistic)
-    half_width = -stdtrit(n - 1, alpha / 2) * error
-    return p, half_width
+    has_spread = np.ptp(significant(differences, DIFFERENCE_DIGITS), axis=1) > 0
+    statistic = np.abs(differences.mean(axis=1)) / np.where(has_spread, error, np.nan)
+    return np.where((differences == 0).all(axis=1), 1, 2 * stdtr(n - 1, -statistic))

@@ -3,13 +3,16 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, stdtrit
 
-from foldwise.stats.signed_rank import DECIMALS
+from foldwise.stats.estimates import family_means, squared_shares
+from foldwise.stats.limits import FEWEST_UNITS
+from foldwise.stats.rounding import significant
 
 ELO_MEAN = 1000
 ELO_SCALE = 400 / np.log(10)
 MOST_NEWTON_STEPS = 100
+_HALVINGS = 20
 
 
 class Elo(NamedTuple):
@@ -22,55 +25,81 @@ class Elo(NamedTuple):
 
 def _points(table: np.ndarray) -> np.ndarray:
     """What each pipeline scores on each dataset against the others: 1 for a win, and a half for a tie."""
-    rounded = np.round(table, DECIMALS)
+    rounded = significant(table)
     games = (np.sign(rounded[:, :, None] - rounded[:, None, :]) + 1) / 2
     return games.sum(axis=2) - 0.5  # without the tie with itself
 
 
-def _bradley_terry(points: np.ndarray, n_games: np.ndarray) -> np.ndarray:
-    """Ratings for each row of `points`, where every pair has met `n_games` times.
+def _bradley_terry(points: np.ndarray, n_games: int) -> np.ndarray:
+    """The strengths of pipelines with these `points`, where every pair has met `n_games` times.
 
     If some pipelines never lose to the rest, the likelihood has no maximum. One drawn game is then added to
     every pair.
     """
-    k = points.shape[1]
+    k = len(points)
     n_worst = np.arange(1, k)
-    points_of_worst = np.sort(points).cumsum(axis=1)[:, :-1]
-    points_among_worst = n_games[:, None] * n_worst * (n_worst - 1) / 2
-    has_no_maximum = (points_of_worst <= points_among_worst + 1e-9).any(axis=1)
-    added_games = np.where(has_no_maximum, 1, 0)
-    points_per_round = (points + added_games[:, None] * (k - 1) / 2) / (n_games + added_games)[:, None]
+    points_of_worst = np.sort(points).cumsum()[:-1]
+    points_among_worst = n_games * n_worst * (n_worst - 1) / 2
+    has_no_maximum = (points_of_worst <= points_among_worst + 1e-9).any()
+    added_games = 1 if has_no_maximum else 0
+    points_per_round = (points + added_games * (k - 1) / 2) / (n_games + added_games)
 
-    strengths = np.zeros_like(points_per_round)
+    strengths = np.zeros(k)
     for _ in range(MOST_NEWTON_STEPS):
-        chances = expit(strengths[:, :, None] - strengths[:, None, :])
-        gradient = points_per_round - chances.sum(axis=2) + 0.5
-        slopes = chances * (1 - chances)
-        # The last term keeps the mean at 0.
-        curvature = np.eye(k) * slopes.sum(axis=2)[:, :, None] - slopes + 1 / k
-        step = np.linalg.solve(curvature, gradient[:, :, None])[:, :, 0]
+        chances = expit(strengths[:, None] - strengths)
+        gradient = points_per_round - chances.sum(axis=1) + 0.5
+        step = np.linalg.solve(_curvature(strengths), gradient)
         strengths += step
         if np.abs(step).max() < 1e-8:
             break
-    return ELO_MEAN + ELO_SCALE * strengths
+    return strengths
+
+
+def _curvature(strengths: np.ndarray) -> np.ndarray:
+    """How each pipeline's expected points change with each strength. The last term keeps the mean at 0."""
+    chances = expit(strengths[:, None] - strengths)
+    slopes = chances * (1 - chances)
+    return np.diag(slopes.sum(axis=1)) - slopes + 1 / len(strengths)
+
+
+def _move_for(strengths: np.ndarray, extra_points: np.ndarray, most: np.ndarray) -> np.ndarray:
+    """How far each strength would move, up to `most`, if its pipeline alone scored `extra_points` a round."""
+    k = len(strengths)
+    gaps = strengths[:, None] - strengths
+    is_rival = ~np.eye(k, dtype=bool)
+    low, high = np.zeros(k), most
+    for _ in range(_HALVINGS):
+        middle = (low + high) / 2
+        against_rivals = np.sign(extra_points) * middle * k / (k - 1)  # they move back, to keep the mean at 0
+        gained = ((expit(gaps + against_rivals[:, None]) - expit(gaps)) * is_rival).sum(axis=1)
+        is_enough = np.abs(gained) > np.abs(extra_points)
+        low, high = np.where(is_enough, low, middle), np.where(is_enough, middle, high)
+    return high
 
 
 def elo(table: np.ndarray, families: np.ndarray, alpha: float) -> Elo:
-    """Ratings with a mean of 1000, and their percentile intervals over resampled families."""
+    """Ratings with a mean of 1000, and t intervals from how far each family's points would move them."""
     n, k = table.shape
     points = _points(table)
-    (ratings,) = _bradley_terry(points.sum(axis=0, keepdims=True), np.array([n]))
-    names, family_of = np.unique(families, return_inverse=True)
-    n_families = len(names)
-    if n_families < 2:
+    strengths = _bradley_terry(points.sum(axis=0), n)
+    ratings = ELO_MEAN + ELO_SCALE * strengths
+    by_family = family_means(points, families)
+    n_families = len(by_family)
+    if n_families < FEWEST_UNITS or k < 2:
         return Elo(ratings, np.full(k, np.nan), np.full(k, np.nan))
-    n_resamples = 1000 if k <= 30 else 200
-    rng = np.random.default_rng(0)
-    times_drawn = rng.multinomial(n_families, np.full(n_families, 1 / n_families), n_resamples)
-    dataset_weights = times_drawn[:, family_of]
-    resampled = _bradley_terry(dataset_weights @ points, dataset_weights.sum(axis=1))
-    low, high = np.quantile(resampled, [alpha / 2, 1 - alpha / 2], axis=0)
-    return Elo(ratings, low, high)
+    # The covariance of games that a coin decides counts as one more family.
+    # Without it, a few families that agree would leave no doubt.
+    covariance = np.cov(by_family.T) + (k * np.eye(k) - 1) / 4 / n_families
+    t = -stdtrit(n_families - 1, alpha / 2)
+    covariance *= squared_shares(families)
+    response = np.linalg.inv(_curvature(strengths))
+    linear_reach = t * np.sqrt(np.diag(response @ covariance @ response))
+    # Far from the others, a rating moves much further for one point more than for one point less.
+    inwards = -np.sign(strengths)
+    inward_reach = _move_for(strengths, inwards * t * np.sqrt(np.diag(covariance)), linear_reach)
+    down = np.where(inwards < 0, inward_reach, linear_reach)
+    up = np.where(inwards > 0, inward_reach, linear_reach)
+    return Elo(ratings, ratings - ELO_SCALE * down, ratings + ELO_SCALE * up)
 
 
 def win_rates(table: np.ndarray) -> np.ndarray:

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from foldwise.stats.folds import fold_scores
+from foldwise.stats.rounding import DIGITS
 
 MEAN_COLUMNS = ["dataset", "family", "preprocessing", "method", "metric", "value", "left_out"]
 _PIPELINE = ["preprocessing", "method"]
@@ -28,6 +29,8 @@ def _means_of_one_metric(scores: pd.DataFrame) -> pd.DataFrame:
     numbered = scores.assign(pipeline=scores.groupby(_PIPELINE, sort=False).ngroup())
     folds = fold_scores(numbered, list(numbered["pipeline"].unique()))
     by_dataset = folds.folds.groupby(level="dataset", sort=False).mean()
+    sizes = folds.folds.abs().groupby(level="dataset", sort=False).mean()
+    by_dataset = by_dataset.mask(by_dataset.abs() < 10.0**-DIGITS * sizes, 0)  # the folds cancel
     values = by_dataset.melt(var_name="pipeline", ignore_index=False).reset_index()
     reasons = folds.gaps.rename(columns={"reason": "left_out"})
 

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import stats
 from scipy.special import ndtr
 
-from foldwise.stats.signed_rank import DECIMALS
+from foldwise.stats.rounding import significant
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Friedman:
 
 def rank_rows(table: np.ndarray) -> np.ndarray:
     """The ranks within each row. 1 is best, and ties share the mean rank."""
-    return stats.rankdata(-np.round(table, DECIMALS), axis=1)
+    return stats.rankdata(-significant(table), axis=1)
 
 
 def friedman(table: np.ndarray) -> Friedman | None:

@@ -11,7 +11,8 @@ import numpy as np
 from scipy.special import ndtr
 from scipy.stats import rankdata
 
-DECIMALS = 10  # differences that agree to here are ties, not round-off
+from foldwise.stats.rounding import DIFFERENCE_DIGITS, significant
+
 MOST_EXACT = 50
 MOST_EXACT_WITH_TIES = 13
 
@@ -44,7 +45,7 @@ def signed_rank(differences: np.ndarray, split_zeros: bool = False) -> Significa
 
     Zeros are dropped, or with `split_zeros` ranked and shared between the sides.
     """
-    differences = np.round(differences, DECIMALS)
+    differences = significant(differences, DIFFERENCE_DIGITS)
     present = ~np.isnan(differences)
     zero = differences == 0
     nonzero = present & ~zero
@@ -71,8 +72,3 @@ def holm(p: np.ndarray) -> np.ndarray:
     adjusted = np.empty(len(p))
     adjusted[order] = np.minimum(np.maximum.accumulate(p[order] * remaining), 1)
     return adjusted
-
-
-def fewest_to_reject(alpha: float, n_tests: int) -> int:
-    """The fewest observations at which the first of `n_tests` can reach `alpha`: its least p is 2 / 2^n."""
-    return int(np.floor(np.log2(2 * n_tests / alpha))) + 1

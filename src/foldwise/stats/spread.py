@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-_NO_SPREAD = 1e-20
+_NO_SPREAD = 1e-20  # of the values' own squares: less is round-off
 
 
 def spread_shares(values: pd.Series) -> list[float]:
@@ -15,6 +15,6 @@ def spread_shares(values: pd.Series) -> list[float]:
     fold_means = values.groupby(level=["dataset", "repeat", "fold"]).transform("mean")
     deviations = [dataset_means - values.mean(), fold_means - dataset_means, values - fold_means]
     squares = np.array([(deviation**2).sum() for deviation in deviations])
-    if squares.sum() <= _NO_SPREAD:
+    if squares.sum() <= _NO_SPREAD * (values**2).sum():
         return [np.nan] * len(squares)
     return list(squares / squares.sum())

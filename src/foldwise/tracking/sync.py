@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 
+import pandas as pd
 from mlflow import MlflowClient
 from mlflow.entities import Run, RunInfo, ViewType
 
@@ -102,11 +103,13 @@ def _overall_runs(experiment: Experiment, study: Study, reported: Reported) -> l
 
 
 def _has_artifact_like(client: MlflowClient, run: Run, file: Path) -> bool:
+    """Whether the run has this CSV file, but for columns that a later release has added."""
     if file.name not in [artifact.path for artifact in client.list_artifacts(run.info.run_id)]:
         return False
     with tempfile.TemporaryDirectory() as folder:
         copy = client.download_artifacts(run.info.run_id, file.name, folder)
-        return Path(copy).read_bytes() == file.read_bytes()
+        then, now = (pd.read_csv(path, dtype=str) for path in (copy, file))
+    return then.equals(now.iloc[:, : len(then.columns)])
 
 
 def _summary_run(experiment: Experiment, about: About, key: str, files: dict[str, Path]) -> RunInfo:
@@ -133,8 +136,11 @@ def _report_runs(
     overall = _overall_runs(experiment, about.plan.study, reported)
     summary = _summary_run(experiment, about, reported.scores, files)
     page = f"#/experiments/{experiment.id}/runs/{summary.run_id}/artifacts/index.html"
-    verdict = markdown(reported.verdict)[:MOST_NOTE_CHARACTERS]
-    note = f"{verdict} [Open the report]({page}?workflowType=machine_learning)"
+    first, *others = map(markdown, reported.verdict.splitlines())
+    link = f"[Open the report]({page}?workflowType=machine_learning)"
+    details = "".join(f"\n- {line}" for line in others)
+    note = f"{first[:MOST_NOTE_CHARACTERS]} {link}\n"
+    note += details[: max(0, MOST_NOTE_CHARACTERS - len(note))]
     experiment.client.set_experiment_tag(experiment.id, NOTE_TAG, note)
     return [summary, *overall]
 

@@ -8,9 +8,11 @@ import pandas as pd
 
 from foldwise.config.schema import Selector
 from foldwise.errors import FoldwiseError
+from foldwise.plan.questions import control_pairs
 from foldwise.reports.content.evidence import Evidence
-from foldwise.reports.content.view import PIPELINES, View
-from foldwise.stats.comparison import Pairs
+from foldwise.reports.content.view import CONTRASTS, PIPELINES, View
+from foldwise.stats.claims import Claims
+from foldwise.stats.design import Pairs
 from foldwise.stats.folds import FoldScores, fold_scores
 from foldwise.words import joined
 
@@ -31,6 +33,11 @@ class MetricAnalysis:
         """The views whose competitors are ranked."""
         return [self.pipelines, *self.marginals]
 
+    @property
+    def question(self) -> View:
+        """The view of what the study asks: its contrasts, or else its pipelines."""
+        return self.contrasts or self.pipelines
+
 
 def pipeline_views(analyses: dict[str, MetricAnalysis]) -> list[View]:
     """Each metric's view of the pipelines. The first is the one that a report leads with."""
@@ -38,29 +45,14 @@ def pipeline_views(analyses: dict[str, MetricAnalysis]) -> list[View]:
 
 
 def _control_pairs(evidence: Evidence) -> Pairs | None:
-    """Each control with each pipeline that it is tested against. None if there is no control.
-
-    A control that names only a method meets the others under each preprocessing, and the reverse.
-    """
-    selector = evidence.compare.control
-    if selector is None:
+    """Each control with each pipeline that it is tested against. None if there is no control."""
+    control = evidence.compare.control
+    if control is None:
         return None
-    controls = evidence.matching(selector)
-    if not controls:
+    if not evidence.matching(control):
         raise FoldwiseError("the control matches no pipeline.")
-    must_share = []
-    if len(controls) > 1 and not selector.preprocessing:
-        must_share.append("preprocessing")
-    if len(controls) > 1 and not selector.method:
-        must_share.append("method")
-    pipelines = evidence.pipelines
-    others = [label for label in pipelines.index if label not in controls]
-    pairs = []
-    for control in controls:
-        for other in others:
-            if all(pipelines.at[other, factor] == pipelines.at[control, factor] for factor in must_share):
-                pairs.append((control, other))
-    return pairs
+    label_of = evidence.label_of
+    return [(label_of[a], label_of[b]) for a, b in control_pairs(control, list(label_of))]
 
 
 def group_means(table: pd.DataFrame, groups: Mapping[Key, list[str]]) -> pd.DataFrame:
@@ -115,8 +107,21 @@ def _contrast_view(view: View) -> View | None:
         name_b = f"{contrast.name}: {joined(in_b, 4)}"
         sides |= {name_a: in_a, name_b: in_b}
         declared.append((name_a, name_b))
-    grouped = _grouped_view(view, "contrasts", sides, declared)
+    grouped = _grouped_view(view, CONTRASTS, sides, declared)
     return replace(grouped, design=replace(view.design, test="wilcoxon"))
+
+
+def _settled_by(contrasts: View | None) -> Claims | None:
+    """The claims of the contrasts that have one pipeline on each side, under those pipelines' labels."""
+    if contrasts is None:
+        return None
+    evidence = contrasts.evidence
+    claims = []
+    for contrast, claim in zip(evidence.compare.contrasts, contrasts.claims, strict=True):
+        in_a, in_b = evidence.matching(contrast.a), evidence.matching(contrast.b)
+        if len(in_a) == len(in_b) == 1:
+            claims.append(replace(claim, a=in_a[0], b=in_b[0]))
+    return Claims.of(claims)
 
 
 def _fold_scores(evidence: Evidence, table: pd.DataFrame, metric: str) -> FoldScores:
@@ -145,15 +150,26 @@ def view_of(evidence: Evidence, metric: str) -> View:
     return _pipeline_view(evidence, metric, _fold_scores(evidence, evidence.scores, metric))
 
 
-def _analyse_metric(evidence: Evidence, metric: str) -> MetricAnalysis:
+def _analyse_metric(evidence: Evidence, metric: str, listed: list[str] | None) -> MetricAnalysis:
     scores = _fold_scores(evidence, evidence.scores, metric)
     view = _pipeline_view(evidence, metric, scores)
     if evidence.compare.pooled and evidence.pooled is not None:
         # What a comparison leaves out is decided by the scores that it compares.
         scores = _fold_scores(evidence, evidence.pooled.assign(fold=0), metric)
-    return MetricAnalysis(scores, view, _marginal_views(view), _contrast_view(view))
+    contrasts = _contrast_view(view)
+    pipelines = replace(view, settled=_settled_by(contrasts), listed=listed)
+    return MetricAnalysis(scores, pipelines, _marginal_views(view), contrasts)
 
 
 def analyse(evidence: Evidence) -> dict[str, MetricAnalysis]:
-    """The comparisons on each metric, by its name."""
-    return {metric: _analyse_metric(evidence, metric) for metric in evidence.metrics}
+    """The comparisons on each metric, by its name. The first metric orders the pipelines in all tables."""
+    analyses = {}
+    listed = None
+    for metric in evidence.metrics:
+        analyses[metric] = _analyse_metric(evidence, metric, listed)
+        listed = analyses[metric].pipelines.table_order
+    return analyses
+
+
+def first_analysis(analyses: dict[str, MetricAnalysis]) -> MetricAnalysis:
+    return next(iter(analyses.values()))

@@ -9,12 +9,11 @@ import numpy as np
 import pandas as pd
 
 from foldwise.axes import ROW_AXES
-from foldwise.reports.content import intervals
+from foldwise.reports.content import intervals, wording
 from foldwise.reports.content.analysis import view_of
 from foldwise.reports.content.evidence import Evidence
 from foldwise.reports.content.protocol import why_nearest
 from foldwise.reports.content.seeds import seeds_sentence, seeds_table, views_by_seed
-from foldwise.reports.content.significance import can_reject, unconfirmed
 from foldwise.reports.content.study_evidence import evidence_of
 from foldwise.reports.content.view import View
 from foldwise.reports.figures.canvas import Draw
@@ -22,11 +21,18 @@ from foldwise.reports.figures.curves import curve_panels
 from foldwise.reports.formats.blocks import Block, Content, Figure, Section, Table, Text
 from foldwise.reports.formats.text import capitalised, number
 from foldwise.stages.results import About, Results
-from foldwise.stats.signed_rank import DECIMALS
+from foldwise.stats.claims import Verdict
+from foldwise.stats.rounding import significant
 from foldwise.words import joined
 
 MOST_SERIES = 10
 MOST_PANELS = 24
+_LEADS = {
+    Verdict.BETTER: "significant",
+    Verdict.WORSE: "but worse once each family counts once",
+    Verdict.EQUIVALENT: "equivalent",
+    Verdict.UNDECIDED: "not significant",
+}
 CURVE_COLUMNS = ["dataset", "preprocessing", "method", "metric", "axis", "level", "mean"]
 
 
@@ -73,21 +79,19 @@ def _side_by_side(tables: dict[float, pd.DataFrame], pipelines: list[str]) -> pd
 
 
 def _test_of_lead(view: View, leaders: list[str], means: pd.Series) -> str:
-    """A remark on whether a sole leader is significantly ahead of the next. Empty where no test can tell."""
+    """A remark on the claim about a sole leader and the next. Empty where there is none."""
     rivals = view.design.sign * means.drop(leaders)
-    if len(leaders) != 1 or rivals.empty or not can_reject(view):
+    if len(leaders) != 1 or rivals.empty:
         return ""
-    pair = view.pair(leaders[0], rivals.idxmax())
-    if pair is None:
+    claim = view.claims.between(leaders[0], rivals.idxmax())
+    if claim is None or not claim.has_interval:
         return ""
-    if unconfirmed(pair, view):
-        return " (not established)"
-    return " (significant)" if pair.verdict > 0 else " (not significant)"
+    return f" ({_LEADS[claim.verdict]})"
 
 
 def _lead_changes(along: _Along, means: pd.DataFrame) -> str:
     """A sentence on who is best at each level. `means` is pipelines x levels."""
-    signed = (along.main.design.sign * means).round(DECIMALS)
+    signed = significant(along.main.design.sign * means)
     leaders_at = {x: list(signed.index[signed[x] == signed[x].max()]) for x in means.columns}
     reigns = []
     for leaders, levels in groupby(means.columns, key=lambda x: leaders_at[x]):
@@ -98,7 +102,7 @@ def _lead_changes(along: _Along, means: pd.DataFrame) -> str:
         if leaders_at[before] != leaders_at[after]:
             changes.append(f"between {before:g} and {after:g}")
     outcome = f"changes hands {joined(changes)}" if changes else "never changes hands"
-    is_tested = any(map(can_reject, along.views.values()))
+    is_tested = any(map(wording.is_tested, along.views.values()))
     how = "with the test of its lead over the next" if is_tested else "untested"
     return (
         f"Along {along.axis}, the lead in mean {along.main.title} {outcome}. "
@@ -111,9 +115,13 @@ def _per_dataset(along: _Along, pipelines: list[str]) -> Section:
     means = _side_by_side({x: view.measured for x, view in along.views.items()}, pipelines)
     folds = _side_by_side({x: view.folds for x, view in along.views.items()}, pipelines)
     evidence = along.views[max(along.views)].evidence
-    panels = [intervals.within_dataset(evidence, name, means, folds) for name in means.index[:MOST_PANELS]]
+    panels = [
+        intervals.within_dataset(evidence, name, means, folds, main.design.bounds)
+        for name in means.index[:MOST_PANELS]
+    ]
     title = capitalised(main.plain_title)
-    caption = f"{title} against {along.axis} on each dataset, with corrected intervals over folds."
+    bands = ", with corrected intervals over folds" if evidence.has_folds else ""
+    caption = f"{title} against {along.axis} on each dataset{bands}."
     if len(means) > MOST_PANELS:
         caption += f" These are the first {MOST_PANELS}; curves.csv has all."
     draw = partial(curve_panels, pd.concat(panels), along.label, main.plain_title)
@@ -122,10 +130,10 @@ def _per_dataset(along: _Along, pipelines: list[str]) -> Section:
 
 
 def _mean_curves(along: _Along) -> intervals.Curves:
-    order = along.main.order
+    order = along.main.table_order
     means = _side_by_side({x: view.means for x, view in along.views.items()}, order)
     folds = _side_by_side({x: view.folds for x, view in along.views.items()}, order)
-    return intervals.overall(along.main.evidence, means, folds)
+    return intervals.overall(along.main.evidence, means, folds, along.main.design.bounds)
 
 
 def _curve_blocks(
@@ -184,6 +192,12 @@ def _time_blocks(axis: str, main: View, by_value: dict[float, Evidence]) -> Iter
         yield Section("Fit time per dataset", [figure], folded=True)
 
 
+def _view_at(evidence: Evidence, main: View, n_levels: int) -> View:
+    """The view of one level. All have one yardstick, or the curve would move with it."""
+    view = view_of(evidence, main.metric)
+    return replace(view, scale=main.scale, design=replace(view.design, looks=n_levels))
+
+
 def _one_axis(results: Results, axis: str, mains: list[View]) -> _AxisContent:
     content = _AxisContent()
     by_value = _evidence_along(results, axis)
@@ -192,10 +206,10 @@ def _one_axis(results: Results, axis: str, mains: list[View]) -> _AxisContent:
     # One order for every metric, so that a pipeline keeps its colour.
     colour_order = mains[0].order
     for main in mains:
-        # One yardstick for every level, or the curve would move with it.
-        views = {
-            x: replace(view_of(evidence, main.metric), scale=main.scale) for x, evidence in by_value.items()
-        }
+        views = {x: _view_at(evidence, main, len(by_value)) for x, evidence in by_value.items()}
+        main_value = results.about.main_levels[0].value(axis)
+        if main_value in views:
+            views[main_value] = replace(views[main_value], settled=main.claims)
         along = _Along(axis, main, views)
         content.data += _curve_data(along)
         curves = _mean_curves(along)
@@ -248,4 +262,6 @@ def axis_content(results: Results, mains: list[View]) -> Content:
             tables.append(seeds_table(main, by_seed))
         blocks.append(Section("Seeds", tables))
     data = {"curves.csv": pd.concat(curve_data)[CURVE_COLUMNS]} if curve_data else {}
-    return Content(blocks, findings=[Text(_heading(results.about), sentences, lead=True)], data=data)
+    return Content(
+        blocks, findings=[Text(_heading(results.about), sentences, lead=True, for_paper=True)], data=data
+    )

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from textwrap import shorten
 
 import pandas as pd
 
@@ -10,6 +11,7 @@ from foldwise.data.facts import Audit
 from foldwise.migration.caveats import format1_caveat
 from foldwise.plan.model import Study
 from foldwise.problems import problem_named
+from foldwise.reports.content.evidence import Evidence
 from foldwise.reports.content.protocol import one_for_each_method
 from foldwise.reports.formats.blocks import Block, Section, Table, Text, Verbatim
 from foldwise.reports.formats.text import ABSENT
@@ -25,6 +27,7 @@ MOST_SEARCH_WARNINGS = 3
 MOST_UNFOLDED_DATASETS = 12
 SERIOUS_DUPLICATES = 0.3
 MOST_SERIOUS = 5
+LONGEST_CAUSE = 200  # characters
 _LEAK_SEVERITY = 2  # above any share of duplicate rows
 
 
@@ -87,8 +90,6 @@ def serious_caveats(results: Results) -> Iterator[str]:
             "These results are from stored cells that this folder would not reproduce as it is: "
             f"{'; '.join(about.drift)}."
         )
-    if about.failed_cells:
-        yield f"{counted(about.failed_cells, 'cell')} failed, so some comparisons leave datasets out."
     if peeking := _peeking_methods(about.plan.study):
         yield (
             f"{joined(peeking)} chooses one setting per dataset with the help of every fold's labels, so its "
@@ -102,10 +103,27 @@ def serious_caveats(results: Results) -> Iterator[str]:
         yield pooled[0] + more
 
 
+def failure_sentences(results: Results, evidence: Evidence) -> list[str]:
+    """Which pipelines failed, where and why."""
+    sentences = []
+    for label, rows in evidence.labelled(results.tables["failures"]).groupby("pipeline", sort=False):
+        datasets = joined(map(evidence.shown, rows["dataset"].unique()), 3)
+        cause = rows["message"].iloc[0].partition("\n")[0].rstrip(".")
+        sentences.append(
+            f"{label} failed on {datasets}: {shorten(cause, LONGEST_CAUSE, placeholder=' ...')}."
+        )
+    if len(sentences) > MOST_SERIOUS:
+        more = counted(len(sentences) - MOST_SERIOUS, "more pipeline")
+        return [*sentences[:MOST_SERIOUS], f"{more} failed too: failures.csv lists each cell."]
+    return sentences
+
+
 def _tracebacks(failures: pd.DataFrame) -> Iterator[Section]:
     distinct = failures[failures["traceback"] != ""].drop_duplicates(["method", "traceback"])
     for row in distinct.head(MOST_TRACEBACKS).itertuples():
-        cell = f"{row.dataset} / {row.preprocessing} / {row.method}, repeat {row.repeat}, fold {row.fold}"
+        cell = f"{row.dataset} / {row.preprocessing} / {row.method}"
+        if row.repeat or row.fold:
+            cell += f", repeat {row.repeat}, fold {row.fold}"
         yield Section(f"Traceback: {cell}", [Verbatim(row.traceback)], folded=True)
 
 

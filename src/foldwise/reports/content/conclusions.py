@@ -1,12 +1,22 @@
 """A report's conclusions as questions with answers, so that the next report can tell which have changed."""
 
 from foldwise.reports.content.analysis import MetricAnalysis
-from foldwise.reports.content.findings import contrast_findings
-from foldwise.reports.content.pairs import each_pair
+from foldwise.reports.content.findings import contrast_claims
 from foldwise.reports.content.view import PIPELINES, View
+from foldwise.stats.claims import Claim, Verdict
 from foldwise.words import joined
 
 _NO_DIFFERENCE = ""
+
+
+def _outcome(claim: Claim, a: str, b: str) -> str:
+    outcomes = {
+        Verdict.BETTER: f"{a} is better",
+        Verdict.WORSE: f"{b} is better",
+        Verdict.EQUIVALENT: "they are equivalent",
+        Verdict.UNDECIDED: _NO_DIFFERENCE,
+    }
+    return outcomes[claim.verdict]
 
 
 def _view_answers(view: View) -> dict[str, str]:
@@ -14,10 +24,9 @@ def _view_answers(view: View) -> dict[str, str]:
     answers = {}
     if len(view.ranks):
         answers[f"{topic}: first place"] = joined(sorted(view.best))
-    for pair in each_pair(view.pairs):
-        first, second = sorted([pair.a, pair.b])
-        answer = f"{pair.winner} is better" if pair.verdict else _NO_DIFFERENCE
-        answers[f"{topic}: {first} against {second}"] = answer
+    for claim in view.claims:
+        first, second = sorted([claim.a, claim.b])
+        answers[f"{topic}: {first} against {second}"] = _outcome(claim, claim.a, claim.b)
     return answers
 
 
@@ -28,8 +37,8 @@ def conclusions(analyses: dict[str, MetricAnalysis]) -> dict[str, str]:
         for view in analysis.views:
             answers |= _view_answers(view)
         if contrasts := analysis.contrasts:
-            for name, finding in contrast_findings(contrasts).items():
-                answers[f"{contrasts.title}: {name}"] = finding.result if finding.verdict else _NO_DIFFERENCE
+            for name, claim in contrast_claims(contrasts).items():
+                answers[f"{contrasts.title}: {name}"] = _outcome(claim, "the first side", "the second side")
     return answers
 
 

@@ -1,14 +1,27 @@
 """What a report is made from, whether the scores are a study's or any table's."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from enum import Enum, auto
 from functools import cached_property
 
 import pandas as pd
 
 from foldwise.config.schema import Compare, Metric, Selector, Style
 from foldwise.errors import FoldwiseError
-from foldwise.stats.comparison import Design
+from foldwise.stats.design import Design
+from foldwise.stats.estimates import Folding
+
+
+class Layout(Enum):
+    """How a study's scores came about. It decides the procedure behind the claims, and the report's parts."""
+
+    MANY_DATASETS = auto()
+    FOLDS = auto()
+    IN_TIME = auto()
+    ONE_TEST_SET = auto()
+    NO_FOLDS = auto()
 
 
 @dataclass(frozen=True)
@@ -41,6 +54,8 @@ class Evidence:
     time_means: pd.DataFrame | None = None  # the times of one fold, if `means` has a metric in their place
     properties: pd.DataFrame | None = None  # a row for each dataset
     style: Style = Style()
+    periods: dict[str, list[str]] = field(default_factory=dict)  # what each fold tests, by dataset in time
+    in_sample: bool = False  # whether every pipeline is scored on the rows that it was fitted on
 
     def shown(self, name: str) -> str:
         """The display name for a name in the config. That of `svm` also serves `svm[C=1]`."""
@@ -79,6 +94,22 @@ class Evidence:
     def families(self) -> pd.Series:
         """The family of each dataset."""
         return self.scores.drop_duplicates("dataset").set_index("dataset")["family"]
+
+    @cached_property
+    def has_folds(self) -> bool:
+        """Whether any dataset has several scores of a pipeline."""
+        return not self.scores.drop_duplicates(["dataset", "repeat", "fold"])["dataset"].is_unique
+
+    @property
+    def layout(self) -> Layout:
+        if len(self.families) > 1:
+            return Layout.MANY_DATASETS
+        if not self.has_folds:
+            return Layout.NO_FOLDS if self.in_sample else Layout.ONE_TEST_SET
+        return Layout.IN_TIME if self.families.index[0] in self.periods else Layout.FOLDS
+
+    def folding(self, dataset: str) -> Folding:
+        return Folding(self.ratios.get(dataset, math.nan), in_time=dataset in self.periods)
 
     def labelled(self, table: pd.DataFrame) -> pd.DataFrame:
         """The table with a column `pipeline`, of labels."""
@@ -128,12 +159,36 @@ class Evidence:
         """The mean fit times as datasets x pipelines, of those that have any."""
         return self._side_by_side(self.means if self.time_means is None else self.time_means, "fit_time")
 
-    def design(self, metric: str) -> Design:
+    def _rope(self, metric: str) -> float:
+        """The difference that is too small to matter, in the units that the metric is compared in."""
         declared = self.metrics[metric]
+        if metric in self.compare.rope:
+            return self.compare.rope[metric]
+        is_share = declared.units and not declared.function  # a built-in rope is a share of the yardstick
+        if is_share and len(self.families) == 1:
+            yardstick = self.yardsticks.get(metric, {}).get(self.families.index[0], 0)
+            return (declared.rope or 0) * yardstick if yardstick > 0 else 0
+        return declared.rope or 0
+
+    def _bounds(self, metric: str) -> tuple[float, float]:
+        """The least and the greatest score. A bound that a score exceeds, as percentages do, is none."""
+        declared = self.metrics[metric]
+        values = self.scores["value"][self.scores["metric"] == metric]
+        if declared.direction == "higher":
+            least, greatest = declared.worst, declared.best
+        else:
+            least, greatest = declared.best or 0, declared.worst
+        return (
+            -math.inf if least is None or values.min() < least else least,
+            math.inf if greatest is None or values.max() > greatest else greatest,
+        )
+
+    def design(self, metric: str) -> Design:
         return Design(
             test=self.compare.test,
             correction=self.compare.correction,
             alpha=self.compare.alpha,
-            higher_is_better=declared.direction == "higher",
-            rope=self.compare.rope.get(metric, declared.rope or 0.0),
+            higher_is_better=self.metrics[metric].direction == "higher",
+            rope=self._rope(metric),
+            bounds=self._bounds(metric),
         )

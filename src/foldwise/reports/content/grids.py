@@ -15,16 +15,13 @@ import pandas as pd
 
 from foldwise.files import path_name
 from foldwise.plan.model import Study
-from foldwise.reports.content import intervals
+from foldwise.reports.content import intervals, wording
 from foldwise.reports.content.analysis import group_means
-from foldwise.reports.content.pairs import each_pair
-from foldwise.reports.content.significance import can_reject, test_in_words
-from foldwise.reports.content.tables import difference_entries
 from foldwise.reports.content.view import View
 from foldwise.reports.figures.curves import curve_panels
 from foldwise.reports.figures.heat_maps import grid_heat_map
 from foldwise.reports.formats.blocks import Block, Figure, Section, Table
-from foldwise.reports.formats.text import capitalised, interval_name, number
+from foldwise.reports.formats.text import capitalised, number
 
 MOST_HEAT_MAPS = 3
 MOST_SERIES = 10
@@ -76,7 +73,7 @@ def _sensitivity(view: View, grids: dict[str, pd.DataFrame], parameter: str) -> 
                 pipelines_by_point[name, value] = list(rows.index)
     means = group_means(view.means, pipelines_by_point)
     folds = group_means(view.folds, pipelines_by_point)
-    curves = intervals.overall(view.evidence, means, folds)
+    curves = intervals.overall(view.evidence, means, folds, view.design.bounds)
     if curves.points.empty:
         return
     caption = f"{capitalised(view.title)} against {parameter}. {curves.explanation}"
@@ -111,24 +108,24 @@ def _ablation(view: View, name: str, grid: pd.DataFrame) -> Table:
     controls = [control for control in view.controls if control in grid.index]
     full = controls[0] if controls else grid.index[0]
     against_full = [(label, full) for label in grid.index if label != full]
-    own = replace(view, measured=view.measured[grid.index], declared=against_full)
+    own = replace(view, measured=view.measured[grid.index], declared=against_full, settled=view.claims)
     means = _over_shared_datasets(own, grid).reindex(grid.index)
 
     full_setting = list(map(str, grid.loc[full]))
-    rows = [[*full_setting, number(means[full]), "", "", ""]]
+    rows = [[*full_setting, number(means[full]), "", "", "", ""]]
     changed = set()
-    for row, pair in enumerate(each_pair(own.pairs), start=1):
-        setting = list(map(str, grid.loc[pair.a]))
-        rows.append([*setting, number(means[pair.a]), *difference_entries(pair)])
+    for row, claim in enumerate(own.claims, start=1):
+        setting = list(map(str, grid.loc[claim.a]))
+        rows.append([*setting, number(means[claim.a]), *wording.entries(claim, view)])
         changed |= {(row, column) for column, value in enumerate(setting) if value != full_setting[column]}
 
     which = "the control" if controls else "the first value of each list"
-    limit = "" if can_reject(own) else ", which cannot reject on so little data"
+    test = f"Rows are compared by {wording.procedure(own)}." if wording.is_tested(own) else ""
     caption = (
         f"Ablation of {name} on {view.title}. The first row is the full method: {which}. "
-        f"Bold is what a row changes. These differences are tested apart, by {test_in_words(view)}{limit}."
+        f"Bold is what a row changes. {test or 'The evidence is too thin for a test.'}"
     )
-    header = [*grid.columns, "mean", "difference", interval_name(view.design.alpha), "p"]
+    header = [*grid.columns, "mean", *wording.headings(view)]
     file_name = view.file_name(f"ablation_{path_name(name)}")
     return Table(file_name, caption, header, rows, bold=changed, keys=len(grid.columns), for_paper=True)
 
@@ -141,7 +138,9 @@ def _generator_sensitivity(view: View, family: str, parameter: str, values: pd.S
     folds = pd.concat({(name, None): view.folds[name] for name in drawn}, axis=1)
     per_dataset = []
     for dataset, x in values.items():
-        per_dataset.append(intervals.within_dataset(view.evidence, dataset, means, folds).assign(x=x))
+        per_dataset.append(
+            intervals.within_dataset(view.evidence, dataset, means, folds, view.design.bounds).assign(x=x)
+        )
     by_point = pd.concat(per_dataset).groupby(["series", "x"], sort=False, as_index=False)
     points = by_point[["value", "low", "high"]].mean().assign(panel="")
     if points.empty:
@@ -151,7 +150,7 @@ def _generator_sensitivity(view: View, family: str, parameter: str, values: pd.S
         points = points.assign(low=np.nan, high=np.nan)
         caption += " Each point is a mean over the other parameters."
     elif points["low"].notna().any():
-        caption += " Bands are corrected intervals over folds."
+        caption += " Bands or bars are corrected intervals over folds."
     draw = partial(curve_panels, points, parameter, view.plain_title)
     yield Figure("sensitivity_" + path_name(f"{family}_{parameter}"), caption, draw, for_paper=True)
 

@@ -4,15 +4,17 @@ The tables that come in have a column for each point, named by its series and it
 Those that go out have a row for each point, with the columns panel, series, x, value, low and high.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from foldwise.reports.content.evidence import Evidence
 from foldwise.reports.formats.text import interval_name
-from foldwise.stats.comparison import family_intervals
-from foldwise.stats.folds import corrected_t_test
+from foldwise.stats import estimates
+
+Bounds = tuple[float, float]
+UNBOUNDED = (-np.inf, np.inf)
 
 
 @dataclass(frozen=True)
@@ -34,23 +36,36 @@ def _points(
     return points.dropna(subset="value")
 
 
+def around(
+    evidence: Evidence, dataset: str, means: np.ndarray, folds: pd.DataFrame, bounds: Bounds
+) -> tuple[np.ndarray, np.ndarray]:
+    """The ends of corrected intervals around one dataset's `means`, from the spread of its folds."""
+    own_folds = folds[folds.index.get_level_values("dataset") == dataset]
+    estimated = estimates.over_folds(own_folds.to_numpy(dtype=float), evidence.folding(dataset))
+    low, high = np.clip(replace(estimated, mean=means).ends(evidence.compare.alpha), *bounds)
+    return low, high
+
+
 def within_dataset(
-    evidence: Evidence, dataset: str, means: pd.DataFrame, folds: pd.DataFrame
+    evidence: Evidence, dataset: str, means: pd.DataFrame, folds: pd.DataFrame, bounds: Bounds
 ) -> pd.DataFrame:
     """One dataset's points, with corrected intervals over its folds."""
-    own_folds = folds[folds.index.get_level_values("dataset") == dataset].dropna(how="all")
-    ratio = evidence.ratios.get(dataset, np.nan)
-    _, half_width = corrected_t_test(own_folds.to_numpy().T, ratio, evidence.compare.alpha)
-    centre = means.loc[dataset].to_numpy()
-    return _points(evidence.shown(dataset), means.columns, centre, centre - half_width, centre + half_width)
+    centre = means.loc[dataset].to_numpy(dtype=float)
+    low, high = around(evidence, dataset, centre, folds, bounds)
+    return _points(evidence.shown(dataset), means.columns, centre, low, high)
 
 
-def overall(evidence: Evidence, means: pd.DataFrame, folds: pd.DataFrame | None = None) -> Curves:
+def overall(
+    evidence: Evidence, means: pd.DataFrame, folds: pd.DataFrame | None = None, bounds: Bounds = UNBOUNDED
+) -> Curves:
     """Means over the datasets that have every point. With one dataset, `folds` give the intervals."""
     intervals = f"{interval_name(evidence.compare.alpha)}s"
     if len(means) == 1 and folds is not None:
-        points = within_dataset(evidence, means.index[0], means, folds)
-        return Curves(points.assign(panel=""), f"Bands are corrected {intervals} over folds.")
+        points = within_dataset(evidence, means.index[0], means, folds, bounds)
+        explanation = (
+            f"Bands or bars are corrected {intervals} over folds." if points["low"].notna().any() else ""
+        )
+        return Curves(points.assign(panel=""), explanation)
     block = means.dropna(axis=1, how="all").dropna().sort_index()
     if block.empty:
         nothing = np.empty(0)
@@ -60,10 +75,11 @@ def overall(evidence: Evidence, means: pd.DataFrame, folds: pd.DataFrame | None 
     # Datasets differ far more than the points do, so each one's own level is taken out.
     centred = values - values.mean(axis=1, keepdims=True) + values.mean()
     families = evidence.families[block.index].to_numpy()
-    low, high = family_intervals(centred, families, evidence.compare.alpha)
+    low, high = np.clip(estimates.over_datasets(centred, families).ends(evidence.compare.alpha), *bounds)
     explanation = "Means over 1 dataset." if len(block) == 1 else f"Means over {len(block)} datasets."
     if not np.isnan(low).all():
         explanation += (
-            f" Bands are {intervals} over resampled families, after taking out each dataset's own level."
+            f" Bands or bars are {intervals} over families, after taking out each dataset's own level. They "
+            "are no test of a pair."
         )
     return Curves(_points("", block.columns, values.mean(axis=0), low, high), explanation)

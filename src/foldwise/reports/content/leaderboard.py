@@ -7,12 +7,14 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from foldwise.reports.content import intervals
+from foldwise.reports.content.paper_table import best_of_each_row, is_laid_out
 from foldwise.reports.content.view import View
 from foldwise.reports.figures.ranking import leaderboard_plot, quality_against_time
 from foldwise.reports.formats.blocks import Block, Figure, Table
 from foldwise.reports.formats.text import ABSENT, capitalised, interval_name, number, percent
-from foldwise.stats.folds import corrected_t_test
 from foldwise.stats.leaderboard import elo, improvability, pareto_front, win_rates
+from foldwise.stats.rounding import difference, significant
 from foldwise.words import counted, joined
 
 COLUMNS = [
@@ -40,7 +42,7 @@ def _errors(view: View) -> np.ndarray | None:
     if best is None:
         best = 1.0 if view.design.higher_is_better else 0.0
     means = view.measured.loc[view.block.index, view.ranks.index].to_numpy()
-    errors = np.round(view.design.sign * (best - means), 12)
+    errors = view.design.sign * difference(best, means)
     return errors if (errors >= 0).all() else None
 
 
@@ -84,58 +86,106 @@ def _elo_interval(low: float, high: float) -> str:
     return ABSENT if math.isnan(low) else f"[{low:.0f}, {high:.0f}]"
 
 
-def leaderboard_table(view: View) -> Table:
-    """The leaderboard for reading, without the columns that have no value at all."""
-    board = leaderboard(view)
-    columns = {
-        "pipeline": list(board.index),
-        "mean": [number(mean, digits=view.evidence.style.digits) for mean in board["mean"]],
+def _means_with_intervals(view: View) -> pd.DataFrame:
+    """The ranked pipelines' means on the one dataset, with the ends of their corrected intervals."""
+    means = leaderboard(view)["mean"].astype(float)
+    folds = view.folds[means.index]
+    low, high = intervals.around(
+        view.evidence, view.means.index[0], means.to_numpy(), folds, view.design.bounds
+    )
+    return pd.DataFrame({"value": means, "low": low, "high": high})
+
+
+def _interval_entries(view: View) -> pd.Series:
+    ends = _means_with_intervals(view)[["low", "high"]].map(
+        partial(number, digits=view.evidence.style.digits)
+    )
+    return ("[" + ends["low"] + ", " + ends["high"] + "]").where(ends["low"] != ABSENT, ABSENT)
+
+
+def _standing_columns(view: View, board: pd.DataFrame) -> dict[str, list[str]]:
+    """The columns that only many datasets give a meaning."""
+    return {
         "mean rank": [f"{rank:.2f}" for rank in board["mean_rank"]],
         "win rate": list(map(percent, board["win_rate"])),
         "Elo": [f"{rating:.0f}" for rating in board["elo"]],
         interval_name(view.design.alpha): list(map(_elo_interval, board["elo_low"], board["elo_high"])),
         "improvability": list(map(percent, board["improvability"])),
-        "fit time (s)": list(map(number, board["fit_time"])),
     }
+
+
+def leaderboard_table(view: View, for_paper: bool = False) -> Table:
+    """The leaderboard for reading, without the columns that have no value at all."""
+    board = leaderboard(view)
+    heading = "mean" if view.evidence.has_folds or not view.single_dataset else "score"
+    columns = {
+        "pipeline": list(board.index),
+        heading: [number(mean, digits=view.evidence.style.digits) for mean in board["mean"]],
+    }
+    if view.single_dataset:
+        columns[interval_name(view.design.alpha)] = list(_interval_entries(view))
+        caption = f"{capitalised(view.title_with_direction)}, best first."
+    else:
+        columns |= _standing_columns(view, board)
+        caption = (
+            f"Leaderboard on {view.title}, over {counted(len(view.block), 'dataset')}. Rank 1 is best. The "
+            "win rate is against the other pipelines, a tie counting half. An Elo lead of 400 means odds of "
+            "10 to 1 to win on a dataset. Improvability is the mean share of a pipeline's error that each "
+            "dataset's best removes."
+        )
+    columns["fit time (s)"] = list(map(number, board["fit_time"]))
     shown = {heading: entries for heading, entries in columns.items() if set(entries) != {ABSENT}}
-    caption = (
-        f"Leaderboard on {view.title}, over {counted(len(view.block), 'dataset')}. Rank 1 is best. The win "
-        "rate is against the other pipelines, a tie counting half. An Elo lead of 400 means odds of 10 to 1 "
-        "to win on a dataset. Improvability is the mean share of a pipeline's error that each dataset's "
-        "best removes."
-    )
     rows = [list(row) for row in zip(*shown.values(), strict=True)]
-    return Table(view.file_name("leaderboard"), caption, list(shown), rows, data=board, for_paper=True)
+    return Table(view.file_name("leaderboard"), caption, list(shown), rows, data=board, for_paper=for_paper)
 
 
-def _means_with_intervals(view: View, means: pd.Series) -> pd.DataFrame:
-    """Means on the one dataset, with the ends of their corrected intervals over its folds."""
-    ratio = view.evidence.ratios.get(view.means.index[0], np.nan)
-    _, half_width = corrected_t_test(view.folds[means.index].to_numpy().T, ratio, view.design.alpha)
-    return pd.DataFrame({"value": means, "low": means - half_width, "high": means + half_width})
+def results_table(views: list[View]) -> Table:
+    """Every metric of every pipeline on the one dataset."""
+    first = views[0]
+    order = first.table_order
+    means = pd.DataFrame({view.metric: view.means.iloc[0] for view in views}).loc[order]
+    entries = means.map(partial(number, digits=first.evidence.style.digits))
+    for view in views:
+        if len(view.ranks):
+            ends = _interval_entries(view).reindex(order, fill_value=ABSENT)
+            entries[view.metric] += (" " + ends).where(ends != ABSENT, "")
+    signed = means * [view.design.sign for view in views]
+    bold = {(column - 1, row + 1) for row, column in best_of_each_row(signed.T)}
+    caption = f"Results on {first.evidence.shown(first.means.index[0])}."
+    if entries.map(lambda entry: "[" in entry).any(axis=None):
+        caption += f" Each mean has its corrected {interval_name(first.design.alpha)} over folds."
+    header = ["pipeline", *(view.title for view in views)]
+    rows = entries.reset_index().to_numpy().tolist()
+    return Table(
+        "results", f"{caption} Bold is the best.", header, rows, bold, for_paper=not is_laid_out(first)
+    )
 
 
 def leaderboard_figure(view: View) -> Figure:
     """The best pipelines with intervals: of their Elo ratings, or of their means if there is one dataset."""
     board = leaderboard(view).head(MOST_DRAWN)
     interval = interval_name(view.design.alpha)
+    heading = "mean"
     if view.single_dataset:
-        values = _means_with_intervals(view, board["mean"])
+        values = _means_with_intervals(view).head(MOST_DRAWN)
         axis_label = view.title_with_direction
-        caption = f"Mean {view.title}"
+        heading = "mean" if view.evidence.has_folds else "score"
+        caption = f"Mean {view.title}" if view.evidence.has_folds else capitalised(view.title)
         about_intervals = f"a corrected {interval} over folds"
     else:
         values = pd.DataFrame({"value": board["elo"], "low": board["elo_low"], "high": board["elo_high"]})
         axis_label = "Elo (higher is better)"
         caption = f"Elo from each dataset's wins on {view.title}"
-        about_intervals = f"a {interval} over resampled families"
+        about_intervals = (
+            f"a {interval} over {'datasets' if view.evidence.families.is_unique else 'families'}"
+        )
     if values["low"].notna().any():
-        caption += f", with {about_intervals}"
+        caption += f", with {about_intervals}. Whether two intervals overlap is no test of that pair"
     caption += "."
     if len(view.ranks) > MOST_DRAWN:
         caption += f" These are the best {MOST_DRAWN} of {len(view.ranks)}."
     means = list(map(number, board["mean"]))
-    draw = partial(leaderboard_plot, values.round(9), axis_label, means, "mean")
+    draw = partial(leaderboard_plot, significant(values), axis_label, means, heading)
     return Figure("leaderboard", caption, draw, for_paper=True)
 
 

@@ -5,13 +5,17 @@ import unicodedata
 from collections import Counter
 
 from foldwise.files import digest
+from foldwise.reports.content import wording
 from foldwise.reports.content.analysis import MetricAnalysis, pipeline_views
-from foldwise.reports.content.pairs import each_pair, from_side_of
+from foldwise.reports.content.findings import contrast_claims, leading_claims
 from foldwise.reports.content.view import View
 from foldwise.reports.formats.text import latex, number, p_number
+from foldwise.stats.claims import Claim
 from foldwise.words import joined
 
 _DIGITS = ["Zero", "One", "Two", "Three", "Four", "Five", "Six", "Seven", "Eight", "Nine"]
+_HEADING = """% Difference, Low, High, ClaimP and Verdict are one claim, as in the report.
+% P and FriedmanP are of the tests beside the claims, which take all datasets or folds as they come."""
 _HEX_LETTERS = str.maketrans("0123456789", "ghijklmnop")
 
 
@@ -33,6 +37,16 @@ def _macro_names(names: list[str]) -> list[str]:
     return macro_names
 
 
+def _claim_values(claim: Claim, view: View, name: str) -> dict[str, str]:
+    return {
+        f"Difference{name}": number(claim.estimate, signed=True),
+        f"Low{name}": number(claim.low, signed=True),
+        f"High{name}": number(claim.high, signed=True),
+        f"ClaimP{name}": wording.p_entry(claim, view),
+        f"Verdict{name}": claim.verdict.value,
+    }
+
+
 def _metric_values(view: View, pipelines: dict[str, str]) -> dict[str, str]:
     """One metric's numbers, by the end of their macros' names. `pipelines` are macro names by label."""
     values = {}
@@ -43,10 +57,19 @@ def _metric_values(view: View, pipelines: dict[str, str]) -> dict[str, str]:
         values["FriedmanP"] = p_number(view.friedman.f_p_value)
     if view.best:
         values["Best"] = joined(view.best)
-    subjects = view.controls or list(view.ranks.head(1).index)
-    for subject in subjects:
-        for pair in each_pair(from_side_of(view.pairs, subject)):
-            values[f"P{pipelines[subject]}Vs{pipelines[pair.b]}"] = p_number(pair.p_adjusted)
+    p_over_datasets = {frozenset((row.a, row.b)): row.p_adjusted for row in view.tests.itertuples()}
+    for claim in leading_claims(view):
+        pair = f"{pipelines[claim.a]}Vs{pipelines[claim.b]}"
+        values[f"P{pair}"] = p_number(p_over_datasets[frozenset((claim.a, claim.b))])
+        values |= _claim_values(claim, view, pair)
+    return values
+
+
+def _contrast_values(view: View) -> dict[str, str]:
+    claims = contrast_claims(view)
+    values: dict[str, str] = {}
+    for name, claim in zip(_macro_names(list(claims)), claims.values(), strict=True):
+        values |= _claim_values(claim, view, f"Contrast{name}")
     return values
 
 
@@ -62,8 +85,11 @@ def macros(analyses: dict[str, MetricAnalysis], title: str) -> str:
         "Families": str(evidence.families.nunique()),
         "Pipelines": str(len(pipelines)),
     }
-    for metric, view in zip(_macro_names(list(analyses)), views, strict=True):
-        for name, value in _metric_values(view, pipelines).items():
-            values[metric + name] = value
+    for metric, analysis in zip(_macro_names(list(analyses)), analyses.values(), strict=True):
+        own = _metric_values(analysis.pipelines, pipelines)
+        if analysis.contrasts:
+            own |= _contrast_values(analysis.contrasts)
+        values |= {metric + name: value for name, value in own.items()}
     study = _letters(title)
-    return "".join(f"\\newcommand{{\\fw{study}{name}}}{{{latex(value)}}}\n" for name, value in values.items())
+    lines = [f"\\newcommand{{\\fw{study}{name}}}{{{latex(value)}}}" for name, value in values.items()]
+    return "\n".join([_HEADING, *lines, ""])

@@ -1,16 +1,14 @@
 """The table of datasets by pipelines, in the form that the study's `report` asks for."""
 
-import math
-from collections import defaultdict
-
 import numpy as np
 import pandas as pd
 
-from foldwise.reports.content.pairs import each_pair, from_side_of
+from foldwise.reports.content import wording
 from foldwise.reports.content.view import View
 from foldwise.reports.formats.blocks import Table
-from foldwise.reports.formats.text import ABSENT, capitalised, number
-from foldwise.stats.signed_rank import DECIMALS
+from foldwise.reports.formats.text import ABSENT, capitalised, number, with_spread
+from foldwise.stats.claims import Claims
+from foldwise.stats.rounding import significant
 from foldwise.words import joined
 
 BETTER = "*"
@@ -21,7 +19,7 @@ _MARKS = {1: WORSE, 0: "", -1: BETTER}  # by the verdict from the control's side
 
 def best_of_each_row(signed: pd.DataFrame) -> set[tuple[int, int]]:
     """The positions of each row's highest values, in a table that has the rows' names as its first column."""
-    rounded = signed.round(DECIMALS)
+    rounded = significant(signed)
     is_best = rounded.eq(rounded.max(axis=1), axis=0)
     return {(row, column + 1) for row, column in np.argwhere(is_best.to_numpy()).tolist()}
 
@@ -40,8 +38,8 @@ def _wanted_pipelines(view: View) -> list[str]:
     """The pipelines that `columns` asks for. If it names methods and preprocessings, they must have both."""
     wanted = view.evidence.style.columns
     if not wanted:
-        return view.order
-    pipelines = view.evidence.pipelines.loc[view.order]
+        return view.table_order
+    pipelines = view.evidence.pipelines.loc[view.table_order]
     is_named = pipelines.isin(wanted)
     named_factors = is_named.columns[is_named.any()]
     if named_factors.empty:
@@ -68,29 +66,24 @@ def _columns(view: View) -> list[str]:
     return sorted(names_of, key=places_in_list)
 
 
-def _marks(view: View, tested: pd.DataFrame) -> dict[tuple[str, str], str]:
-    """How each pipeline stands against its controls, by the test's dataset and the pipeline."""
-    marks: dict[tuple[str, str], str] = defaultdict(str)
-    if view.evidence.style.marks:
-        for control in view.controls:
-            for pair in each_pair(from_side_of(tested, control)):
-                marks[pair.dataset, pair.b] += _MARKS[pair.verdict]
-    return marks
+def _marks(view: View, claims: Claims, label: str) -> str:
+    """How a pipeline stands against its controls."""
+    if not view.evidence.style.marks:
+        return ""
+    against = [claims.between(control, label) for control in view.controls]
+    return "".join(_MARKS[claim.sign] for claim in against if claim and label not in view.controls)
 
 
 def _dataset_rows(view: View, means: pd.DataFrame, deviations: pd.DataFrame) -> list[list[str]]:
     digits = view.evidence.style.digits
-    marks = _marks(view, view.within) if view.controls else {}
     rows = []
     for dataset, own_means, own_deviations in zip(
         means.index, means.to_numpy(), deviations.to_numpy(), strict=True
     ):
         row = [view.evidence.shown(dataset)]
         for label, mean, deviation in zip(means.columns, own_means, own_deviations, strict=True):
-            entry = number(mean, digits=digits)
-            if not math.isnan(deviation):
-                entry += f" ± {deviation:.{digits}f}"
-            row.append(entry + marks.get((dataset, label), ""))
+            marks = _marks(view, view.within[dataset], label) if view.controls else ""
+            row.append(with_spread(mean, deviation, digits) + marks)
         rows.append(row)
     return rows
 
@@ -99,26 +92,25 @@ def _summary_rows(view: View, means: pd.DataFrame) -> list[list[str]]:
     if view.single_dataset:
         return []
     style = view.evidence.style
-    marks = {label: mark for (_, label), mark in _marks(view, view.pairs).items()}
     overall = means.div(view.scale, axis=0).loc[view.block.index].mean(skipna=False)
     mean_row = ["mean, relative" if view.yardstick else "mean"]
     rank_row = ["mean rank"]
     for label in means.columns:
-        mean_row.append(number(overall[label], digits=style.digits) + marks.get(label, ""))
+        mean_row.append(number(overall[label], digits=style.digits) + _marks(view, view.claims, label))
         rank_row.append(f"{view.ranks[label]:.2f}" if label in view.ranks else ABSENT)
     rows = {"mean": mean_row, "rank": rank_row}
     return [rows[name] for name in style.summary]
 
 
-def _caption(view: View, columns: list[str], with_spread: bool) -> str:
+def _caption(view: View, columns: list[str], has_spread: bool) -> str:
     style = view.evidence.style
     summary = [] if view.single_dataset else style.summary
     if view.evidence.compare.pooled:
         what = "pooled over the folds"
-    elif with_spread:
+    elif has_spread:
         what = "mean ± standard deviation over folds"
     else:
-        what = "mean"
+        what = "mean" if view.evidence.has_folds else "score"
     sentences = [
         f"{capitalised(view.plain_title)} per dataset: {what}.",
         "Bold is the best of our results in the table.",
@@ -128,11 +120,16 @@ def _caption(view: View, columns: list[str], with_spread: bool) -> str:
     if summary and len(view.block) < len(view.means):
         sentences.append(f"The summary is over the {len(view.block)} datasets that all have.")
     if view.controls and style.marks:
-        in_the_mean = ", and in the mean by the test across datasets" if "mean" in summary else ""
-        sentences.append(
-            f"{BETTER} is significantly better and {WORSE} worse than the control ({joined(view.controls)}): "
-            f"within a dataset by the corrected resampled t-test{in_the_mean}."
-        )
+        tests = []
+        if view.evidence.has_folds:
+            tests.append("within a dataset by the corrected resampled t-test, with no correction across rows")
+        if "mean" in summary:
+            tests.append(f"in the mean by {wording.procedure(view)}")
+        if tests:
+            control = joined(view.controls)
+            sentences.append(
+                f"{BETTER} is better and {WORSE} worse than the control ({control}): {'; '.join(tests)}."
+            )
     for label, name in _quoted_names(view).items():
         if label in columns:
             source = style.quoted[name].source.rstrip(".")
@@ -144,7 +141,7 @@ def _caption(view: View, columns: list[str], with_spread: bool) -> str:
 
 def _with_quoted(view: View) -> pd.DataFrame:
     """The means of every pipeline and every quoted result, as datasets x labels."""
-    means = view.measured[view.order].copy()
+    means = view.measured[view.table_order].copy()
     for label, name in _quoted_names(view).items():
         means[label] = pd.Series(view.evidence.style.quoted[name].scores[view.metric], dtype=float)
     return means
@@ -153,8 +150,14 @@ def _with_quoted(view: View) -> pd.DataFrame:
 def _deviations(view: View) -> pd.DataFrame:
     """The standard deviations over folds, as datasets x pipelines. A pooled score has none."""
     if view.evidence.compare.pooled:
-        return pd.DataFrame(np.nan, view.measured.index, view.order)
-    return view.folds.groupby(level="dataset").std().reindex(view.measured.index)[view.order]
+        return pd.DataFrame(np.nan, view.measured.index, view.table_order)
+    return view.folds.groupby(level="dataset").std().reindex(view.measured.index)[view.table_order]
+
+
+def is_laid_out(view: View) -> bool:
+    """Whether the study says how the table of datasets is to look, and so wants it in the paper."""
+    style = view.evidence.style
+    return bool(style.order or style.columns or style.quoted or style.transpose)
 
 
 def datasets_table(view: View) -> Table:
@@ -173,12 +176,12 @@ def datasets_table(view: View) -> Table:
     summary = _summary_rows(view, means)
     table = Table(
         name=view.file_name("datasets"),
-        caption=_caption(view, columns, with_spread=deviations.notna().any(axis=None)),
+        caption=_caption(view, columns, has_spread=deviations.notna().any(axis=None)),
         header=["dataset", *columns],
         rows=_dataset_rows(view, means, deviations) + summary,
         bold=best_of_each_row(view.design.sign * view.means.reindex(columns=columns)),
         data=data.rename_axis(index="dataset").reset_index(allow_duplicates=True),
         footer=len(summary),
-        for_paper=True,
+        for_paper=not view.single_dataset or is_laid_out(view),
     )
     return table.transposed("pipeline") if style.transpose else table

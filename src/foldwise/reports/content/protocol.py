@@ -1,13 +1,13 @@
 """How a study was run, as a paragraph for a paper. Every sentence must be true of the study."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import pandas as pd
 
 from foldwise.axes import ROW_AXES, SEED_AXIS
 from foldwise.config.schema import Distribution, Options
-from foldwise.plan.model import Pipeline, Search, Study
+from foldwise.plan.model import Objective, Pipeline, Search, Study
 from foldwise.plan.stopping import left_to_candidates
 from foldwise.plan.values import dotted_paths, shown
 from foldwise.problems import problem_named
@@ -28,12 +28,19 @@ _SELECTS = {
     "classes": "the setting equal to the number of classes",
     "ensemble": "a weighted ensemble of the trials",
 }
+Shown = Callable[[str], str]  # from a name in the config to its display name
 MOST_PACKAGES = 12  # of an environment that has more, only the main ones are named
 _MAIN_PACKAGES = ("", "python", "r-base", "numpy", "scipy", "pandas", "scikit-learn", "torch")
+_RESAMPLERS = (
+    "imblearn.over_sampling.",
+    "imblearn.under_sampling.",
+    "imblearn.combine.",
+    "imblearn.ensemble.",
+)
 _UNNAMED_PACKAGES = ("pip", "setuptools", "python")
 
 
-def _splits(about: About) -> Iterator[str]:
+def _splits(about: About, shown_as: Shown) -> Iterator[str]:
     study = about.plan.study
     may_stratify = problem_named(study.problem).splits.stratified
     datasets_by_split = defaultdict(list)
@@ -45,9 +52,9 @@ def _splits(about: About) -> Iterator[str]:
             split = resampling.split.describe(may_stratify and bool(table.classes))
         else:
             split = "fitting and scoring all rows"
-        datasets_by_split[split].append(resampling.dataset.name)
+        datasets_by_split[split].append(shown_as(resampling.dataset.name))
         if table.periods:
-            datasets_by_periods["; ".join(table.periods)].append(resampling.dataset.name)
+            datasets_by_periods["; ".join(table.periods)].append(shown_as(resampling.dataset.name))
 
     if len(datasets_by_split) == 1:
         splits = list(datasets_by_split)
@@ -57,7 +64,7 @@ def _splits(about: About) -> Iterator[str]:
     datasets = counted(len(study.datasets), "dataset")
     yield f"We evaluated {pipelines} on {datasets} by {all_joined(splits)}."
     for periods, names in datasets_by_periods.items():
-        yield f"On {all_joined(names)}, the folds tested {periods}."
+        yield f"On {all_joined(names)}, we tested on {periods}."
 
 
 def _fairness(study: Study) -> Iterator[str]:
@@ -65,31 +72,59 @@ def _fairness(study: Study) -> Iterator[str]:
         yield "Not every pipeline was run on every dataset."
     splits = [resampling.split for resampling in study.used_resamplings]
     if any(splits):
-        subject = "All pipelines" if all(splits) else "Where there are folds, all pipelines"
-        yield f"{subject} saw the same folds, and every step was fitted on the training rows alone."
+        subject = "All pipelines" if all(splits) else "Where rows are held out, all pipelines"
+        yield f"{subject} saw the same splits, and every step was fitted on the training rows alone."
 
 
-def _weights(about: About) -> Iterator[str]:
+def _weights(about: About, shown_as: Shown) -> Iterator[str]:
     doubtful = {
-        method: None
+        shown_as(method): None
         for of_preprocessing in about.methods.values()
         for method, facts in of_preprocessing.items()
         if facts.may_ignore_weights
     }
     for name, dataset in about.plan.study.datasets.items():
         if column := dataset.weights:
-            yield f"The rows of {name} were weighted by {column}, in fitting the method and in scoring."
+            rows = f"The rows of {shown_as(name)}"
+            yield f"{rows} were weighted by {column}, in fitting the method and in scoring."
     if doubtful:
         yield f"The fit of {all_joined(list(doubtful))} was given the weights, but is not known to use them."
 
 
-def _implied_preprocessings(study: Study) -> Iterator[str]:
+def _implied_preprocessings(study: Study, shown_as: Shown) -> Iterator[str]:
     methods_by_preprocessing = defaultdict(list)
     for pipeline in study.used_pipelines:
         if pipeline.implied_preprocessing:
-            methods_by_preprocessing[pipeline.implied_preprocessing].append(pipeline.method)
+            methods_by_preprocessing[shown_as(pipeline.implied_preprocessing)].append(
+                shown_as(pipeline.method)
+            )
     for preprocessing, methods in methods_by_preprocessing.items():
         yield f"The preprocessing {preprocessing} came before {all_joined(methods)}."
+
+
+def _way_of_balancing(pipeline: Pipeline) -> str | None:
+    """How a method is set up to make up for rare classes, if it is."""
+    if pipeline.search and "class_weight" in pipeline.search.parameters:
+        return "had the weighting of the classes among the tuned parameters"
+    weights = pipeline.steps[-1]["params"].get("class_weight")
+    if weights:
+        is_balanced = str(weights).startswith("balanced")
+        return "weighed the classes" + (" inversely to their sizes" if is_balanced else " as configured")
+    if any(path.startswith(_RESAMPLERS) for path in dotted_paths(pipeline.steps)):
+        return "resampled the training rows to balance the classes"
+    return None
+
+
+def _balancing(study: Study, shown_as: Shown) -> Iterator[str]:
+    ways = {(each.preprocessing, each.method): _way_of_balancing(each) for each in study.used_pipelines}
+    names_by_way: dict[str, list[str]] = defaultdict(list)
+    for (preprocessing, method), way in ways.items():
+        is_the_methods_own = all(other == way for (_, name), other in ways.items() if name == method)
+        name = shown_as(method) if is_the_methods_own else f"{shown_as(preprocessing)} + {shown_as(method)}"
+        if way and name not in names_by_way[way]:
+            names_by_way[way].append(name)
+    for way, names in names_by_way.items():
+        yield f"The {'pipeline' if len(names) == 1 else 'pipelines'} {all_joined(names)} {way}."
 
 
 def _seeds(study: Study) -> Iterator[str]:
@@ -178,6 +213,10 @@ def _inner_folds(study: Study, pipeline: Pipeline) -> str:
     return " or ".join(dict.fromkeys(descriptions))
 
 
+def _title(study: Study, objective: Objective) -> str:
+    return study.style.names.get(objective.name, objective.title)
+
+
 def _own_searches(pipeline: Pipeline) -> list[str]:
     """The pipeline's estimators that search by themselves, such as GridSearchCV and RidgeCV."""
     names = []
@@ -189,28 +228,27 @@ def _own_searches(pipeline: Pipeline) -> list[str]:
     return names
 
 
-def _searches(study: Study, pipelines: list[Pipeline]) -> Iterator[str]:
+def _searches(study: Study, pipelines: list[Pipeline], shown_as: Shown) -> Iterator[str]:
     """A sentence for each way of searching, with the methods that were tuned that way."""
     methods_by_way = defaultdict(list)
     for pipeline in pipelines:
         search = pipeline.search
         if search and pipeline.variant == "tuned":
             inner_folds = _inner_folds(study, pipeline)
-            way = f"for {search.objective.title}, by {budget_in_words(search)} with {inner_folds}"
-            methods_by_way[way].append(f"{pipeline.method} ({_space_in_words(search)})")
+            way = f"for {_title(study, search.objective)}, by {budget_in_words(search)} with {inner_folds}"
+            methods_by_way[way].append(f"{shown_as(pipeline.method)} ({_space_in_words(search)})")
     for way, methods in methods_by_way.items():
         yield f"Inside each training set we tuned, {way}: {all_joined(methods)}."
 
 
-def _choices_of_method(study: Study, pipeline: Pipeline) -> Iterator[str]:
+def _choices_of_method(study: Study, pipeline: Pipeline, name: str) -> Iterator[str]:
     """What a method chose from the data, apart from a search of ours."""
-    name = pipeline.method
     if own_searches := _own_searches(pipeline):
         yield f"{name} chose parameters inside each training set with its own {joined(own_searches)}."
     if pipeline.threshold:
         yield (
-            f"The decision threshold of {name} was chosen for {pipeline.threshold.title} inside each "
-            f"training set, with {_inner_folds(study, pipeline)}."
+            f"The decision threshold of {name} was chosen for {_title(study, pipeline.threshold)} inside "
+            f"each training set, with {_inner_folds(study, pipeline)}."
         )
     if stopping := pipeline.early_stopping:
         yield (
@@ -235,9 +273,9 @@ def one_for_each_method(study: Study) -> list[Pipeline]:
     return list(by_method.values())
 
 
-def _choices(study: Study) -> Iterator[str]:
+def _choices(study: Study, shown_as: Shown) -> Iterator[str]:
     pipelines = one_for_each_method(study)
-    searches = list(_searches(study, pipelines))
+    searches = list(_searches(study, pipelines, shown_as))
     yield from searches
     variants = {pipeline.variant for pipeline in pipelines}
     if "default" in variants:
@@ -247,11 +285,11 @@ def _choices(study: Study) -> Iterator[str]:
             "Methods marked [ensemble] weigh a search's trials by greedy selection on their validation "
             "predictions."
         )
-    untuned = [each.method for each in pipelines if not each.variant and not _own_searches(each)]
+    untuned = [shown_as(each.method) for each in pipelines if not each.variant and not _own_searches(each)]
     if searches and untuned:
         yield f"We did not tune {all_joined(untuned)}."
     for pipeline in pipelines:
-        yield from _choices_of_method(study, pipeline)
+        yield from _choices_of_method(study, pipeline, shown_as(pipeline.method))
     if searches or any(map(_own_searches, pipelines)):
         return
     # A user's own code, or another program, may hold a search that we cannot see.
@@ -272,7 +310,7 @@ def _packages_to_name(pipeline: Pipeline, versions: dict[str, str]) -> Iterator[
             yield f"{name} {version}".strip()
 
 
-def _software(about: About) -> Iterator[str]:
+def _software(about: About, shown_as: Shown) -> Iterator[str]:
     pipelines = about.plan.study.used_pipelines
     libraries = set()
     for pipeline in pipelines:
@@ -285,24 +323,25 @@ def _software(about: About) -> Iterator[str]:
     for method, pipeline in elsewhere.items():
         versions = about.methods[pipeline.preprocessing][method].versions
         if packages := all_joined(_packages_to_name(pipeline, versions)):
-            yield f"{method} ran as a program of its own, with {packages}."
+            yield f"{shown_as(method)} ran as a program of its own, with {packages}."
         else:
-            yield f"{method} ran as a program of its own."
+            yield f"{shown_as(method)} ran as a program of its own."
 
 
-def design_paragraph(about: About) -> str:
+def design_paragraph(about: About, shown_as: Shown) -> str:
     """How the study's pipelines were fitted and scored."""
     study = about.plan.study
     sentences = [
-        *_splits(about),
+        *_splits(about, shown_as),
         *_fairness(study),
         *problem_named(study.problem).metrics.protocol(study.metrics),
-        *_weights(about),
-        *_implied_preprocessings(study),
+        *_weights(about, shown_as),
+        *_implied_preprocessings(study, shown_as),
+        *_balancing(study, shown_as),
         *_seeds(study),
         *_row_axes(about),
-        *_choices(study),
-        *_software(about),
+        *_choices(study, shown_as),
+        *_software(about, shown_as),
     ]
     return " ".join(sentences)
 

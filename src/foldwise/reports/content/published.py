@@ -16,20 +16,22 @@ from foldwise.config.published import (
 )
 from foldwise.config.schema import Selector
 from foldwise.reports.content.analysis import MetricAnalysis, pipeline_views
+from foldwise.reports.content.dataset_tests import test_in_words, what_it_assumes
 from foldwise.reports.content.evidence import Evidence
-from foldwise.reports.content.findings import contrast_findings
-from foldwise.reports.content.significance import test_in_words
+from foldwise.reports.content.findings import contrast_claims
 from foldwise.reports.content.view import View
 from foldwise.reports.formats.blocks import Block, Content, Table, Text
 from foldwise.reports.formats.text import ABSENT, number
 from foldwise.stages.means import FITTED_PREFIX
+from foldwise.stats.claims import Verdict
 from foldwise.words import counted, joined
 
 _RANK_COLUMNS = ["metric", "method", "published rank", "our rank", "published: beats", "ours: beats"]
 _CLAIM_OUTCOMES = {  # by the contrast's verdict
-    1: "holds here",
-    0: "is not confirmed here: the difference is not significant",
-    -1: "is reversed here",
+    Verdict.BETTER: "holds here",
+    Verdict.UNDECIDED: "is not confirmed here: the difference is not significant",
+    Verdict.EQUIVALENT: "is not confirmed here: the difference is too small to matter",
+    Verdict.WORSE: "is reversed here",
 }
 
 
@@ -64,7 +66,7 @@ def _ranked_again(view: View, entries: list[PublishedRank], published: Published
     methods = {label: entry.method for label, entry in zip(labels, entries, strict=True)}
     ranked = []
     for label, entry in zip(labels, entries, strict=True):
-        beaten = [method for rival, method in methods.items() if own.verdicts.get((label, rival)) == 1]
+        beaten = [method for rival, method in methods.items() if own.test_signs.get((label, rival)) == 1]
         ranked.append(_Ranked(own, entry, own.ranks.get(label, math.nan), beaten))
     return ranked
 
@@ -88,32 +90,27 @@ def _ranks_finding(published: PublishedRanks, ranked: list[_Ranked]) -> Text:
         f"By the publication's own test, {n_confirmed} of the {counted(n_claimed, 'win')} in its "
         f"{published.title} hold here."
     )
-    return Text(heading, sorted(differences), lead=True)
+    return Text(heading, [what_it_assumes(ranked[0].view), *sorted(differences)], lead=True, for_paper=True)
 
 
 def _ranks_table(published: PublishedRanks, ranked: list[_Ranked]) -> Table:
-    """Both ranks side by side. In the table 1 is best; the CSV file has the publication's own scale."""
+    """Both ranks side by side, with 1 as the best. The last column has the publication's own scale."""
     rows = []
-    data_rows = []
     for each in ranked:
         printed = each.published.rank
-        theirs_on_our_scale = printed
-        ours_on_their_scale = each.our_rank
+        on_our_scale = printed
         if published.best == "highest":
-            n_methods = len(each.view.measured.columns)
-            theirs_on_our_scale = n_methods + 1 - printed
-            ours_on_their_scale = n_methods + 1 - round(float(each.our_rank), 3)  # as the table rounds it
+            on_our_scale = len(each.view.measured.columns) + 1 - printed
         names = [each.view.title, each.published.method]
         beats = [", ".join(each.published.beats), ", ".join(each.our_beats)]
-        rows.append([*names, number(theirs_on_our_scale), number(each.our_rank), *beats, number(printed)])
-        data_rows.append([*names, number(printed), number(ours_on_their_scale), *beats])
+        rows.append([*names, number(on_our_scale), number(each.our_rank), *beats, number(printed)])
+    view = ranked[0].view
     caption = (
         f"{published.title}: mean ranks (1 is best; the last column is as printed, where the "
         f"{published.best} is best), and who beats whom by the publication's test: "
-        f"{test_in_words(ranked[0].view)}, at {published.alpha:g}."
+        f"{test_in_words(view)}, at {published.alpha:g}. {what_it_assumes(view)}"
     )
-    data = pd.DataFrame(data_rows, columns=_RANK_COLUMNS)
-    return Table("published_ranks", caption, [*_RANK_COLUMNS, "as printed"], rows, data=data)
+    return Table("published_ranks", caption, [*_RANK_COLUMNS, "as printed"], rows)
 
 
 def _ranks_content(published: PublishedRanks, analyses: dict[str, MetricAnalysis]) -> Content:
@@ -133,10 +130,10 @@ def _ranks_content(published: PublishedRanks, analyses: dict[str, MetricAnalysis
 
 def _claim_finding(claim: Claim, analyses: dict[str, MetricAnalysis]) -> Text:
     contrasts = analyses[claim.metric].contrasts if claim.metric in analyses else None
-    finding = contrast_findings(contrasts).get(claim.contrast) if contrasts else None
-    outcome = _CLAIM_OUTCOMES[finding.verdict] if finding else "is not tested here"
+    ours = contrast_claims(contrasts).get(claim.contrast) if contrasts else None
+    outcome = _CLAIM_OUTCOMES[ours.verdict] if ours and ours.has_interval else "is not tested here"
     quotation = f'"{claim.text}" See the contrast "{claim.contrast}".'
-    return Text(f"A published claim {outcome}.", [quotation], lead=True)
+    return Text(f"A published claim {outcome}.", [quotation], lead=True, for_paper=True)
 
 
 def _our_score(view: View, label: str, dataset: str | None) -> _Estimate:

@@ -6,54 +6,35 @@ from functools import partial
 
 import pandas as pd
 
-from foldwise.reports.content.analysis import MetricAnalysis, pipeline_views
+from foldwise.reports.content import wording
+from foldwise.reports.content.analysis import MetricAnalysis, first_analysis, pipeline_views
+from foldwise.reports.content.dataset_tests import other_tests
 from foldwise.reports.content.diagram import diagram_figure
-from foldwise.reports.content.findings import about_families, findings, verdict
-from foldwise.reports.content.leaderboard import leaderboard_figure, leaderboard_table
-from foldwise.reports.content.pairs import from_side_of
+from foldwise.reports.content.findings import findings
+from foldwise.reports.content.leaderboard import leaderboard_table, results_table
 from foldwise.reports.content.paper_table import datasets_table
-from foldwise.reports.content.significance import test_in_words
+from foldwise.reports.content.summary import main_figures
 from foldwise.reports.content.tables import pairs_table, ranks_table, within_table
-from foldwise.reports.content.view import PIPELINES, View, titles_by_yardstick
+from foldwise.reports.content.view import PIPELINES, View
 from foldwise.reports.figures import comparison as figures
 from foldwise.reports.figures import heat_maps
 from foldwise.reports.formats.blocks import Block, Figure, Section, Text
-from foldwise.reports.formats.text import capitalised, p_is
+from foldwise.reports.formats.text import capitalised
 from foldwise.words import counted, joined
 
-MOST_POSTERIORS = 4
 MOST_NAMED = 30
 MOST_UNFOLDED_PAIRS = 30
 MOST_UNFOLDED_DATASETS = 20
 LEAST_RADAR_METRICS = 3
 
 
-def summary(views: list[View], caveats: list[str]) -> Section:
-    """The first screen of a report. `views` are those of each metric, and `caveats` are the serious ones."""
-    first = views[0]
-    blocks: list[Block] = [Text(verdict(first), lead=True)]
-    if len(first.ranks) > 1:
-        blocks.append(leaderboard_figure(first))
-    if families := about_families(first):
-        blocks.append(Text(families))
-    for yardstick, titles in titles_by_yardstick(views).items():
-        explanation = (
-            "Errors have the units of each dataset's target. So before datasets are averaged or compared, "
-            f"we divide {joined(titles)} by {yardstick}, and call the result relative. The tables per "
-            "dataset keep the units."
-        )
-        blocks.append(Text(explanation))
-    if caveats:
-        blocks.append(Text("Before you rely on this:", caveats, warning=True))
-    return Section("Summary", blocks)
-
-
 def finding_blocks(analyses: dict[str, MetricAnalysis]) -> Iterator[Block]:
-    """The first metric's leaderboard, and then the findings on every metric."""
-    first = pipeline_views(analyses)[0]
-    if len(first.ranks):
-        yield leaderboard_table(first)
+    """The main table, the findings on every metric, and the figure that the first screen has no room for."""
+    views = pipeline_views(analyses)
+    if len(views[0].ranks):
+        yield results_table(views) if views[0].single_dataset else leaderboard_table(views[0], for_paper=True)
     yield from findings(analyses)
+    yield from main_figures(first_analysis(analyses))[1:]
 
 
 def _left_out(analysis: MetricAnalysis) -> Iterator[str]:
@@ -90,59 +71,20 @@ def omissions(analyses: dict[str, MetricAnalysis]) -> Iterator[Text]:
         yield Text("Left out. A pair is tested on the datasets that both have in full.", sentences)
 
 
-def _omnibus(view: View) -> str:
-    """The result of the Friedman test, or why there is none."""
-    if view.single_dataset:
-        return (
-            "There is one dataset, so no Friedman test: "
-            f"pairs are compared on its folds by {test_in_words(view)}."
-        )
-    n_datasets, n_ranked = view.block.shape
-    friedman = view.friedman
-    if not friedman:
-        why = f"only {n_ranked} {view.kind} are ranked" if n_ranked < 3 else "they share only one dataset"
-        return f"There is no Friedman test, because {why}: pairs are compared by {test_in_words(view)}."
-    degrees = n_ranked - 1
-    error_degrees = degrees * (n_datasets - 1)
-    alpha = view.design.alpha
-    outcome = "The ranks differ" if friedman.f_p_value < alpha else "That shows no difference in ranks"
-    return (
-        f"Friedman test on {counted(n_datasets, 'dataset')}: "
-        f"chi-square({degrees}) = {friedman.chi_square:.2f}, {p_is(friedman.p_value)}. "
-        f"Iman-Davenport: F({degrees}, {error_degrees}) = {friedman.f_statistic:.2f}, "
-        f"{p_is(friedman.f_p_value)}. {outcome} at {alpha:g}."
-    )
-
-
-def _posteriors(view: View) -> Iterator[Figure]:
-    """The Bayesian test of the control, or else of the winner."""
-    subject = view.controls[0] if view.controls else view.ranks.index[0]
-    tested = from_side_of(view.bayesian, subject).dropna(subset="p_better")
-    pairs = view.best_rivals_first(tested).head(MOST_POSTERIORS)
-    caption = (
-        f"Bayesian signed-rank test of {subject} against its best-ranked rivals, with a region of practical "
-        f"equivalence of ±{view.design.rope:g}. Each point is a draw from the posterior."
-    )
-    if len(pairs):
-        yield Figure(view.file_name("bayes"), caption, partial(figures.posterior_simplexes, view, pairs))
-
-
 def _pairwise_figure(view: View) -> Figure:
-    caption = (
-        "Mean difference of row and column, with the row's wins/ties/losses where there is room. "
-        "Blue is better."
-    )
-    if len(view.order) <= heat_maps.MOST_STARRED:
+    caption = "The difference of row and column"
+    if not view.single_dataset:
+        caption += ", with the row's wins/ties/losses where there is room"
+    caption += ". Blue is better."
+    if len(view.order) <= heat_maps.MOST_STARRED and wording.is_tested(view):
         limit = "" if view.declared is None else "; only pairs with the control were tested"
-        caption += f" A star marks a significant difference{limit}."
+        caption += f" A star marks a pair of which one is shown to be better{limit}."
     return Figure(view.file_name("pairwise"), caption, partial(heat_maps.pairwise_matrix, view))
 
 
-def _comparison_blocks(view: View) -> Iterator[Block]:
-    """The ranks and the tests of any kind of competitor."""
+def _comparison_blocks(view: View, pairs_for_paper: bool = False) -> Iterator[Block]:
+    """The ranks and the claims of any kind of competitor."""
     has_rivals = len(view.ranks) > 1
-    if has_rivals:
-        yield Text(_omnibus(view))
     if has_rivals and len(view.block) > 1:
         yield diagram_figure(view)
     if len(view.ranks):
@@ -150,9 +92,11 @@ def _comparison_blocks(view: View) -> Iterator[Block]:
     if has_rivals and view.kind == PIPELINES:
         yield _pairwise_figure(view)
     if len(view.pairs) > MOST_UNFOLDED_PAIRS:
-        yield Section("Pairs", [pairs_table(view)], folded=True)
-    elif len(view.pairs):
-        yield pairs_table(view)
+        is_declared = view.declared is not None
+        yield Section("Pairs", [pairs_table(view, pairs_for_paper and is_declared)], folded=True)
+    elif view.pairs:
+        yield pairs_table(view, pairs_for_paper)
+    yield from other_tests(view)
 
 
 def _compares_across_datasets(view: View) -> bool:
@@ -185,24 +129,24 @@ def _marginal_sections(analysis: MetricAnalysis) -> Iterator[Section]:
         yield Section(f"{capitalised(view.kind)} alone", blocks)
 
 
-def _metric_blocks(analysis: MetricAnalysis, with_leaderboard: bool) -> Iterator[Block]:
+def _metric_blocks(analysis: MetricAnalysis, is_first: bool) -> Iterator[Block]:
     view = analysis.pipelines
     if analysis.contrasts:
         yield pairs_table(analysis.contrasts)
-    if with_leaderboard and len(view.ranks):
+        yield from other_tests(analysis.contrasts)
+    is_in_findings = is_first and not view.single_dataset
+    if len(view.ranks) and not is_in_findings:
         yield leaderboard_table(view)
-    yield from _comparison_blocks(view)
-    if _compares_across_datasets(view):
-        yield from _posteriors(view)
-    folded = len(view.means) > MOST_UNFOLDED_DATASETS
-    yield Section("Per dataset", list(_per_dataset_blocks(view)), folded=folded)
+    yield from _comparison_blocks(view, pairs_for_paper=is_first and wording.is_tested(view))
+    folded = view.single_dataset or len(view.means) > MOST_UNFOLDED_DATASETS
+    title = "Side by side" if view.single_dataset else "Per dataset"
+    yield Section(title, list(_per_dataset_blocks(view)), folded=folded)
     yield from _marginal_sections(analysis)
 
 
 def metric_sections(analyses: dict[str, MetricAnalysis]) -> Iterator[Section]:
-    """A section for each metric. The first one's leaderboard is in the findings instead."""
     for position, analysis in enumerate(analyses.values()):
-        blocks = _metric_blocks(analysis, with_leaderboard=position > 0)
+        blocks = _metric_blocks(analysis, is_first=position == 0)
         yield Section(capitalised(analysis.pipelines.title_with_direction), list(blocks))
 
 
@@ -211,7 +155,8 @@ def radar(analyses: dict[str, MetricAnalysis]) -> Iterator[Figure]:
     ranks = pd.concat(by_metric, axis=1).dropna()
     if len(by_metric) < LEAST_RADAR_METRICS or len(ranks) < 2:
         return
-    caption = "Mean rank on each metric; further out is better."
+    what = "Place" if first_analysis(analyses).pipelines.single_dataset else "Mean rank"
+    caption = f"{what} on each metric; further out is better."
     if len(ranks) > figures.MOST_ON_RADAR:
         caption += f" Only the best {figures.MOST_ON_RADAR} are drawn."
     yield Figure("radar", caption, partial(figures.radar, ranks))

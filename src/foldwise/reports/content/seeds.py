@@ -41,17 +41,21 @@ def seeds_table(main: View, views: dict[int | None, View]) -> Table:
     folds = pd.concat(scaled, names=["seed"])
     folds = folds[folds.index.get_level_values("dataset").isin(datasets)]
     rows = []
-    for name in main.ranks.index:
+    for name in [name for name in main.table_order if name in main.ranks]:
         shares = spread_shares(folds[name].dropna())
         means = [view.means.loc[datasets, name].mean() for view in views.values()]
         seeds_won = [seed for seed, view in views.items() if name in view.best]
         rows.append(
             [name, *map(percent, shares), number(min(means)), number(max(means)), str(len(seeds_won))]
         )
+    header = ["pipeline", "datasets", "folds", "seeds", "lowest mean", "highest mean", "seeds won"]
+    data = pd.DataFrame(rows, columns=header)
+    varies = {"datasets": not main.single_dataset, "folds": main.evidence.has_folds, "seeds": True}
+    shown = data.drop(columns=[source for source in varies if not varies[source]])
+    sources = joined(f"between {source}" for source in varies if varies[source])
     caption = (
         f"{capitalised(main.title)}: the share of each pipeline's spread (its sum of squares) that is "
-        "between datasets, between folds and between seeds; its lowest and highest mean under one seed; and "
-        "under how many seeds it ranks first."
+        f"{sources}; its lowest and highest mean under one seed; and under how many seeds it ranks first."
     )
-    header = ["pipeline", "datasets", "folds", "seeds", "lowest mean", "highest mean", "seeds won"]
-    return Table(main.file_name("seeds"), caption, header, rows, for_paper=True)
+    rows = shown.to_numpy().tolist()
+    return Table(main.file_name("seeds"), caption, list(shown), rows, data=data, for_paper=True)

@@ -2,15 +2,11 @@
 
 from collections.abc import Iterator
 
-from foldwise.reports.content.evidence import Evidence
-from foldwise.reports.content.significance import can_reject, test_in_words
+from foldwise.reports.content import wording
+from foldwise.reports.content.dataset_tests import test_in_words
+from foldwise.reports.content.evidence import Layout
 from foldwise.reports.content.view import View, titles_by_yardstick
 from foldwise.words import all_joined, counted, joined
-
-
-def _has_several_folds(evidence: Evidence) -> bool:
-    folds = evidence.scores.drop_duplicates(["dataset", "repeat", "fold"])
-    return not folds["dataset"].is_unique
 
 
 def _metrics(views: list[View]) -> Iterator[str]:
@@ -18,48 +14,59 @@ def _metrics(views: list[View]) -> Iterator[str]:
     metrics = all_joined(view.plain_title for view in views)
     if evidence.compare.pooled:
         yield f"We report {metrics}, computed on the pooled out-of-fold predictions of each repeat."
-    elif _has_several_folds(evidence):
-        yield f"We report {metrics}, averaged over the folds of each dataset."
+    elif evidence.has_folds:
+        where = "" if views[0].single_dataset else " of each dataset"
+        yield f"We report {metrics}, averaged over the folds{where}."
     else:
         yield f"We report {metrics}."
     for yardstick, titles in titles_by_yardstick(views).items():
         yield f"Across datasets, we take {all_joined(titles)} relative to {yardstick}."
 
 
-def _robustness(evidence: Evidence) -> Iterator[str]:
-    n_families = evidence.families.nunique()
-    has_related_datasets = n_families < len(evidence.families)
-    if has_related_datasets:
-        families = counted(n_families, "family", "families")
-        yield f"Each test was repeated on the means of the {families} of datasets."
-    yield "Each significant result was checked with each dataset left out."
-    if n_families > 1:
-        unit = "families" if has_related_datasets else "datasets"
-        yield f"Intervals across datasets come from a percentile bootstrap over {unit}."
+def _particulars(view: View) -> Iterator[str]:
+    """What the design adds to its t-test."""
+    evidence = view.evidence
+    if evidence.layout == Layout.MANY_DATASETS:
+        if not evidence.families.is_unique:
+            families = counted(evidence.families.nunique(), "family", "families")
+            yield f"Datasets from one source form a family, and each of the {families} counted once."
+        yield "Where differences were skewed, Johnson's correction lengthened the interval on that side."
+    elif evidence.layout == Layout.IN_TIME:
+        yield "The variance allowed for overlapping training sets and for correlated periods."
+    else:
+        yield "The variance was inflated for overlapping training sets, after Nadeau and Bengio."
+        if evidence.scores["repeat"].nunique() > 1:
+            yield "Repeats test the same rows again, so they did not shrink it below that of one pass."
+        if evidence.compare.pooled:
+            yield "The test is of the folds' own scores, not of the pooled ones."
 
 
-def _tests(view: View) -> Iterator[str]:
-    if view.pairs["p_value"].isna().all():
-        yield "No statistical test was possible."
+def _tests(views: list[View]) -> Iterator[str]:
+    tested = [view for view in views if wording.is_tested(view)]
+    if not tested:
+        if views[0].pairs:
+            yield "The evidence was too thin for a test or an interval."
         return
+    view = tested[0]
     scope = "all pairs" if view.declared is None else "each against the control"
-    compared = (
-        f"Pipelines ({scope}) were compared by {test_in_words(view)}, two-sided, at a level of "
-        f"{view.design.alpha:g}"
+    yield (
+        f"Pipelines ({scope}) were compared by {wording.procedure(view)}, two-sided, at a level of "
+        f"{view.design.alpha:g}."
     )
-    if view.single_dataset:
-        yield f"{compared}."
-        return
-    omnibus = ", beside a Friedman test with the Iman-Davenport statistic" if view.friedman else ""
-    yield f"{compared}, with datasets as the unit{omnibus}."
-    if not can_reject(view):
-        yield "With so few datasets, that test cannot reject."
+    yield from _particulars(view)
+    if view.design.correction == "holm" and len(view.pairs) > 1:
+        yield "Confidence intervals were widened to agree with the corrected p-values."
     if contrasts := view.evidence.compare.contrasts:
         names = joined(contrast.name for contrast in contrasts)
-        yield f"The declared contrasts ({names}) were tested apart, by the Wilcoxon signed-rank test."
-    yield from _robustness(view.evidence)
+        yield f"The declared contrasts ({names}) were tested in the same way, apart from the other pairs."
+    if ropes := [f"±{each.design.rope:.3g} in {each.title}" for each in tested if each.design.rope]:
+        yield f"Two were called equivalent if the interval lay within {all_joined(ropes)}."
+    if len(views) > 1:
+        yield "No correction was made across metrics."
+    if not view.single_dataset and view.design.test != "wilcoxon":
+        yield f"We also give {test_in_words(view)}, over datasets."
 
 
 def tests_paragraph(views: list[View]) -> str:
     """Which metrics are reported and how they were tested. `views` are those of each metric."""
-    return " ".join([*_metrics(views), *_tests(views[0])])
+    return " ".join([*_metrics(views), *_tests(views)])

@@ -5,15 +5,16 @@ from foldwise.reports.content import caveats, sections
 from foldwise.reports.content.analysis import MetricAnalysis, pipeline_views
 from foldwise.reports.content.axes import axis_content
 from foldwise.reports.content.behaviour import behaviour_blocks, diagnostic_files
-from foldwise.reports.content.findings import verdict
+from foldwise.reports.content.data_files import data_files
 from foldwise.reports.content.grids import grid_blocks, grid_files
 from foldwise.reports.content.leaderboard import time_blocks
 from foldwise.reports.content.macros import macros
+from foldwise.reports.content.periods import period_blocks
 from foldwise.reports.content.protocol import design_paragraph, pipelines_table
 from foldwise.reports.content.published import beside_published
 from foldwise.reports.content.statistical_protocol import tests_paragraph
 from foldwise.reports.content.subsets import where_it_wins
-from foldwise.reports.content.tables import data_files
+from foldwise.reports.content.summary import opening
 from foldwise.reports.content.tuning import tuning_content
 from foldwise.reports.formats.blocks import Block, Content, Report, Section, Text
 from foldwise.stages.exports import CSV_FILES
@@ -33,8 +34,19 @@ def study_report(results: Results, analyses: dict[str, MetricAnalysis], changes:
         published = beside_published(study.published, analyses, results.main("fitted"))
     axes = axis_content(results, views)
     tuning = tuning_content(results, views)
-    serious = [*caveats.serious_caveats(results), *tuning.caveats]
-    findings = [*sections.finding_blocks(analyses), *axes.findings, *published.findings, *changes]
+    first_screen = opening(
+        analyses,
+        remarks=[block.text for block in tuning.findings if isinstance(block, Text)],
+        failures=caveats.failure_sentences(results, first.evidence),
+        serious=[*caveats.serious_caveats(results), *tuning.caveats],
+    )
+    findings = [
+        *sections.finding_blocks(analyses),
+        *tuning.findings,
+        *axes.findings,
+        *published.findings,
+        *changes,
+    ]
     failures_and_caveats = [
         *caveats.failure_blocks(results),
         *sections.omissions(analyses),
@@ -43,13 +55,14 @@ def study_report(results: Results, analyses: dict[str, MetricAnalysis], changes:
     ]
     difficulties = problem_named(study.problem).difficulties
     overview = [*time_blocks(first), *sections.radar(analyses), *behaviour_blocks(first, results)]
-    protocol = f"{design_paragraph(about)} {tests_paragraph(views)}"
+    protocol = f"{design_paragraph(about, first.evidence.shown)} {tests_paragraph(views)}"
     parts = [
-        sections.summary(views, serious),
+        first_screen.section,
         Section("Findings", findings),
         Section("Failures and caveats", failures_and_caveats),
         Section("Beside the published results", published.blocks),
         Section("Where it wins", list(where_it_wins(views, study.subsets, difficulties))),
+        Section("Over time", list(period_blocks(views))),
         Section("Tuning", tuning.blocks),
         Section("Curves", axes.blocks),
         Section("Grids", list(grid_blocks(study, views))),
@@ -69,7 +82,8 @@ def study_report(results: Results, analyses: dict[str, MetricAnalysis], changes:
     return Report(
         title=study.name,
         subtitle=", ".join(sizes),
-        verdict=verdict(first),
+        verdict=first_screen.verdict,
+        caveats=[*first_screen.caveats, *sections.omission_sentences(analyses)],
         sections=[part for part in parts if part.blocks],
         protocol=protocol,
         macros=macros(analyses, study.name),

@@ -49,4 +49,6 @@ def evidence_of(results: Results, levels: list[Level] | None = None) -> Evidence
         time_means=fold_times,
         properties=_dataset_properties(about),
         style=study.style,
+        periods=about.periods,
+        in_sample=not any(resampling.split for resampling in study.used_resamplings),
     )

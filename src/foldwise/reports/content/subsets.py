@@ -8,12 +8,14 @@ from functools import partial
 import pandas as pd
 
 from foldwise.config.schema import Bounds, Subset
+from foldwise.reports.content.analysis import view_of
 from foldwise.reports.content.evidence import Evidence
-from foldwise.reports.content.findings import verdict
+from foldwise.reports.content.findings import answer
 from foldwise.reports.content.view import View
 from foldwise.reports.figures.comparison import difference_plots
 from foldwise.reports.formats.blocks import Block, Figure, Picker, Table, Text
 from foldwise.reports.formats.text import ABSENT, capitalised
+from foldwise.stats.rounding import significant
 from foldwise.words import counted, joined
 
 LEAST_POINTS = 3
@@ -43,13 +45,18 @@ def _datasets_in(subset: Subset, evidence: Evidence) -> list[str]:
     return list(families.index[is_kept])
 
 
-def _on(view: View, datasets: list[str]) -> View:
-    return replace(
-        view,
-        evidence=view.evidence.only(datasets),
-        measured=view.measured.loc[datasets],
-        scale=view.scale[datasets],
-    )
+def _on(view: View, datasets: list[str], n_subsets: int = 1) -> View:
+    """The view of a subset. That of a single dataset is in the metric's own units."""
+    evidence = view.evidence.only(datasets)
+    if len(datasets) == 1:
+        own = view_of(evidence, view.metric)
+    else:
+        own = replace(
+            view, evidence=evidence, measured=view.measured.loc[datasets], scale=view.scale[datasets]
+        )
+    is_whole_study = len(datasets) == len(view.measured)
+    settled = view.claims if is_whole_study else None
+    return replace(own, design=replace(own.design, looks=n_subsets), settled=settled)
 
 
 def _subset_data(name: str, view: View) -> pd.DataFrame:
@@ -62,39 +69,45 @@ def _subset_data(name: str, view: View) -> pd.DataFrame:
 def _subsets_table(view: View, subsets: dict[str, list[str]]) -> Table:
     views = {"all": view} | {name: _on(view, datasets) for name, datasets in subsets.items() if datasets}
     header = ["pipeline"]
-    rows = [[pipeline] for pipeline in view.order]
+    rows = [[pipeline] for pipeline in view.table_order]
     bold = set()
     for column, (name, own) in enumerate(views.items(), start=1):
         header.append(f"{name} ({len(own.block)})")
-        for row, pipeline in zip(rows, view.order, strict=True):
+        for row, pipeline in zip(rows, view.table_order, strict=True):
             row.append(f"{own.ranks[pipeline]:.2f}" if pipeline in own.ranks else ABSENT)
-        bold |= {(view.order.index(pipeline), column) for pipeline in own.best}
+        bold |= {(view.table_order.index(pipeline), column) for pipeline in own.best}
     data = pd.concat(_subset_data(name, own) for name, own in views.items())
     caption = f"{capitalised(view.title)}: mean rank (1 is best) on each subset, with its number of datasets."
     return Table(view.file_name("subsets"), caption, header, rows, bold, data, for_paper=True)
 
 
-def _subset_verdict(view: View, name: str, datasets: list[str]) -> str:
+def _subset_verdict(view: View, name: str, datasets: list[str], n_subsets: int) -> str:
     if not datasets:
         return f"{name}: no dataset meets its conditions."
     size = counted(len(datasets), "dataset")
-    return f"{name} ({size}: {joined(datasets, 3)}). {verdict(_on(view, datasets))}"
+    members = joined(map(view.evidence.shown, datasets), 3)
+    return f"{name} ({size}: {members}). {answer(_on(view, datasets, n_subsets)).text}"
 
 
 def _subset_blocks(views: list[View], subsets: dict[str, Subset]) -> Iterator[Block]:
     first = views[0]
     by_name = {name: _datasets_in(subset, first.evidence) for name, subset in subsets.items()}
-    heading = "Each subset is ranked and tested by itself, with no correction for the number of subsets."
-    yield Text(heading, [_subset_verdict(first, name, datasets) for name, datasets in by_name.items()])
+    n_subsets = len([datasets for datasets in by_name.values() if datasets])
+    heading = "Each subset is ranked and tested by itself"
+    if n_subsets > 1 and first.design.correction == "holm":
+        heading += f", with Bonferroni's correction for the {n_subsets} subsets"
+    verdicts = [_subset_verdict(first, name, datasets, n_subsets) for name, datasets in by_name.items()]
+    yield Text(f"{heading}.", verdicts, for_paper=True)
+    if first.single_dataset:
+        return
     for view in views:
         yield _subsets_table(view, by_name)
 
 
 def _difference(view: View, against: Sequence[str]) -> Iterator[Figure]:
-    """The winner minus the control, or else the runner-up, against properties of the datasets."""
-    first, runner_up = view.ranks.index[:2]
-    other_controls = [control for control in view.controls if control != first]
-    second = other_controls[0] if other_controls else runner_up
+    """The control, or else the winner, minus its best rival, against properties of the datasets."""
+    first = view.controls[0] if view.controls else view.order[0]
+    second = next(name for name in view.order if name != first)
     differences = (view.means[first] - view.means[second]).dropna()
     if view.evidence.properties is None or len(differences) < LEAST_POINTS:
         return
@@ -115,7 +128,7 @@ def _picker(views: list[View]) -> Picker:
     first = views[0]
     scores = {}
     for view in views:
-        means = view.means[first.order].round(6)
+        means = significant(view.means[first.order])
         without_nan = means.astype(object).where(means.notna(), None)  # JSON has none
         scores[view.title] = without_nan.to_numpy().tolist()
     signs = {view.title: view.design.sign for view in views}

@@ -10,9 +10,9 @@ from foldwise.files import path_name
 from foldwise.plan.model import Objective, Search, Study
 from foldwise.reports.content import intervals
 from foldwise.reports.content.chosen import ONE_SEARCH, chosen_values
-from foldwise.reports.content.evidence import Evidence
 from foldwise.reports.content.leaderboard import leaderboard
 from foldwise.reports.content.paper_table import best_of_each_row
+from foldwise.reports.content.tuning_gains import gains_sentence, variant_label
 from foldwise.reports.content.view import View
 from foldwise.reports.figures.curves import curve_panels
 from foldwise.reports.formats.blocks import Block, Content, Figure, Table, Text
@@ -34,21 +34,13 @@ def _searches(study: Study, view: View) -> dict[str, Search]:
     return {label: by_label[label] for label in view.order if label in by_label}
 
 
-def _variant_label(evidence: Evidence, tuned: str, variant: str) -> str | None:
-    """The label of a variant of a tuned pipeline, if the study has it."""
-    if variant == "tuned":
-        return tuned
-    preprocessing, method = evidence.pipelines.loc[tuned]
-    return evidence.label_of.get((preprocessing, f"{method}[{variant}]"))
-
-
 def _variants_table(view: View, tuned: list[str], with_cost: bool) -> Table:
     """A row for each tuned pipeline, with the mean of each of its variants."""
     board = leaderboard(view)
     means = {}
     seconds = {}
     for variant in VARIANTS:
-        labels = [_variant_label(view.evidence, label, variant) for label in tuned]
+        labels = [variant_label(view.evidence, label, variant) for label in tuned]
         if any(labels):
             means[variant] = [board["mean"].get(label, np.nan) for label in labels]
             seconds[f"{variant}, fit time (s)"] = [board["fit_time"].get(label, np.nan) for label in labels]
@@ -61,7 +53,7 @@ def _variants_table(view: View, tuned: list[str], with_cost: bool) -> Table:
         caption = f"Mean {view.title} of each method, untuned, tuned and ensembled as far as the study asks."
         bold = best_of_each_row(view.design.sign * pd.DataFrame(means))
     if with_cost:
-        caption += " A time is for one fold, as if no trial or feature had been shared."
+        caption += " A time is for one training set, as if no trial or feature had been shared."
     header = ["pipeline", *table.columns]
     return Table(view.file_name("tuning"), caption, header, rows, bold, for_paper=True)
 
@@ -103,6 +95,7 @@ def _budget_figure(
     else:
         title = f"relative {objective.title}" if objective.metric.units else objective.title
 
+    bounds = view.design.bounds if view else intervals.UNBOUNDED
     sampled = [label for label in drawn if not searches[label].listed]
     panels = []
     explanation = ""
@@ -112,7 +105,7 @@ def _budget_figure(
             means = means.div(view.scale, axis=0)
         elif objective.metric.units:
             means = means.div(means.abs().median(axis=1), axis=0)
-        curves = intervals.overall(views[0].evidence, means.dropna(how="all"))
+        curves = intervals.overall(views[0].evidence, means.dropna(how="all"), bounds=bounds)
         panels.append(curves.points.assign(panel=panel))
         explanation = explanation or curves.explanation
     points = pd.concat(panels)
@@ -156,4 +149,5 @@ def tuning_content(results: Results, views: list[View]) -> Content:
         blocks.append(Text("Some choices pile up at the edge of a range.", warnings, warning=True))
         caveats.append("Some tuned values pile up at the edge of their range: see Tuning.")
     blocks += _failed_trials(trials)
-    return Content(blocks, caveats=caveats)
+    gains = Text(gains_sentence(first, searches, trials), for_paper=True)
+    return Content(blocks, findings=[gains], caveats=caveats)

@@ -1,6 +1,6 @@
-"""The ranks and tests of one metric. Each is computed once, when the report first asks for it."""
+"""The ranks, claims and tests of one metric. Each is computed once, when the report first asks for it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import combinations
 
@@ -9,19 +9,19 @@ import pandas as pd
 
 from foldwise.files import path_name
 from foldwise.reports.content.evidence import Evidence
-from foldwise.reports.content.pairs import Pair, each_pair, from_side_of
+from foldwise.stats.claims import Claim, Claims, across_families, on_folds
 from foldwise.stats.comparison import (
-    Design,
-    Pairs,
     across_datasets,
+    bayesian_chances,
     complete_block,
     mean_ranks,
-    with_bayes,
-    within_datasets,
+    within_dataset,
 )
+from foldwise.stats.design import Design, Pairs
 from foldwise.stats.ranks import Friedman, friedman
 
 PIPELINES = "pipelines"
+CONTRASTS = "contrasts"
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,8 @@ class View:
     scale: pd.Series  # what each dataset's values are divided by
     yardstick: str | None  # the scale in words, unless it is 1
     declared: Pairs | None = None  # the pairs to test, if not all; a control comes first in each
+    settled: Claims | None = None  # claims that another view has made about the same scores
+    listed: list[str] | None = None  # the order of the competitors in tables, if not their own ranks'
     derived: dict[str, pd.DataFrame] = field(default_factory=dict, init=False)  # a cache of costly tables
 
     @cached_property
@@ -85,10 +87,15 @@ class View:
     def unranked(self) -> list[str]:
         return [name for name in self.means if name not in self.ranks]
 
-    @property
+    @cached_property
     def order(self) -> list[str]:
         """Every competitor, best first."""
         return [*self.ranks.index, *self.unranked]
+
+    @property
+    def table_order(self) -> list[str]:
+        """Every competitor, in the order that the tables of all metrics share."""
+        return self.listed or self.order
 
     @property
     def best(self) -> list[str]:
@@ -100,46 +107,67 @@ class View:
     def friedman(self) -> Friedman | None:
         return friedman(self.design.sign * self.block.to_numpy())
 
-    @property
-    def _to_test(self) -> Pairs:
+    @cached_property
+    def pairs(self) -> Pairs:
         return list(combinations(self.means.columns, 2)) if self.declared is None else self.declared
 
-    @cached_property
-    def within(self) -> pd.DataFrame:
-        """The test of each pair within each dataset."""
-        ratios = {dataset: self.evidence.ratios.get(dataset, np.nan) for dataset in self.means.index}
-        return within_datasets(self.folds, ratios, self._to_test, self.design)
+    def folds_of(self, dataset: str) -> pd.DataFrame:
+        return self.folds[self.folds.index.get_level_values("dataset") == dataset]
+
+    def _claims_on(self, dataset: str) -> Claims:
+        design = replace(self.design, rope=self.design.rope * self.scale[dataset])
+        return on_folds(dataset, self.folds_of(dataset), self.evidence.folding(dataset), self.pairs, design)
 
     @cached_property
-    def pairs(self) -> pd.DataFrame:
-        """The test of each pair: across the datasets, or on the folds if there is only one dataset."""
+    def claims(self) -> Claims:
+        """The claim about each pair: across the families, or on the folds if there is only one dataset."""
         if self.single_dataset:
-            return self.within
-        return across_datasets(self.means, self.evidence.families, self._to_test, self.design)
+            own = self._claims_on(self.means.index[0])
+        else:
+            own = across_families(self.means, self.evidence.families, self.pairs, self.design)
+        return own.yielding_to(self.settled) if self.settled else own
 
     @cached_property
-    def bayesian(self) -> pd.DataFrame:
-        """The table of `pairs`, with the chances from the Bayesian test."""
-        return with_bayes(self.pairs, self.means, self.design)
+    def within(self) -> dict[str, Claims]:
+        """The claims about each dataset by itself, in the metric's own units."""
+        if self.single_dataset:
+            return {self.means.index[0]: self.claims}
+        return {dataset: self._claims_on(dataset) for dataset in self.means.index}
+
+    def claims_about(self, subject: str) -> list[Claim]:
+        """The claims about `subject` against each of its rivals, the best rival first."""
+        claims = [self.claims.between(subject, rival) for rival in self.order]
+        return [claim for claim in claims if claim]
+
+    def sign(self, a: str, b: str) -> int:
+        """1 if `a` is claimed to be better than `b`, -1 if worse, and else 0."""
+        claim = self.claims.between(a, b)
+        return claim.sign if claim else 0
+
+    def tests_on(self, dataset: str) -> pd.DataFrame:
+        ratio = self.evidence.folding(dataset).ratio
+        return within_dataset(self.folds_of(dataset), ratio, self.pairs, self.design).assign(dataset=dataset)
 
     @cached_property
-    def verdicts(self) -> dict[tuple[str, str], int]:
-        """For each tested pair, both ways round: 1 if the first is better, -1 if it is worse, else 0."""
-        verdicts = {}
-        for pair in each_pair(self.pairs.dropna(subset="p_value")):
-            verdicts[pair.a, pair.b] = pair.verdict
-            verdicts[pair.b, pair.a] = -pair.verdict
-        return verdicts
+    def tests(self) -> pd.DataFrame:
+        """The study's `test` of each pair, in the order of the claims. It stands beside them."""
+        if self.single_dataset:
+            return self.tests_on(self.means.index[0])
+        return across_datasets(self.means, self.evidence.families, self.pairs, self.design)
 
-    def pair(self, a: str, b: str) -> Pair | None:
-        """The test of `a` against `b`, if they are a pair to test."""
-        own = from_side_of(self.pairs, a)
-        matches = each_pair(own[own["b"] == b])
-        return matches[0] if matches else None
+    @cached_property
+    def test_signs(self) -> dict[tuple[str, str], int]:
+        """As `sign`, but by the study's `test`: for each pair that it could test, both ways round."""
+        signs = {}
+        for row in self.tests.dropna(subset="p_value").itertuples():
+            signs[row.a, row.b] = row.dataset_verdict
+            signs[row.b, row.a] = -row.dataset_verdict
+        return signs
 
-    def best_rivals_first(self, pairs: pd.DataFrame) -> pd.DataFrame:
-        """A table of pairs, sorted by the rank of `b`."""
-        return pairs.sort_values("b", key=lambda names: names.map(self.order.index))
+    @cached_property
+    def chances(self) -> pd.DataFrame:
+        """The chances from the Bayesian test, in the order of the claims."""
+        return bayesian_chances(self.means, self.evidence.families, self.pairs, self.design)
 
 
 def titles_by_yardstick(views: list[View]) -> dict[str, list[str]]:

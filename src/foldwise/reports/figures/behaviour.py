@@ -6,8 +6,16 @@ import pandas as pd
 import seaborn as sns
 from matplotlib.figure import Figure
 
-from foldwise.drawing import inches, panels, short
-from foldwise.reports.figures.guides import colours_of, legend_beside, legend_handles, markers_of
+from foldwise.drawing import arrange, inches, panels, short
+from foldwise.reports.figures.guides import (
+    colours_of,
+    label_y,
+    legend_beside,
+    legend_handles,
+    markers_of,
+    tick_y,
+    title_panels,
+)
 
 PANELS_IN_A_ROW = 4
 
@@ -17,15 +25,10 @@ def box_plots(folds: pd.DataFrame, title: str) -> Figure:
     by_dataset = folds.dropna(how="all").groupby(level="dataset", sort=False)
     labels = [short(name) for name in folds.columns]
     below = 0.72 * inches(labels) + 0.3
-    figure, all_axes = panels(
-        len(by_dataset),
-        size=(max(1.9, 0.3 * len(labels)), 1.7),
-        margins=(0.75, below, 0.15, 0.3),
-        columns=PANELS_IN_A_ROW,
-        gap=(0.55, below + 0.3),
-    )
+    width, height = max(1.9, 0.3 * len(labels)), 1.7
+    figure, all_axes = panels(len(by_dataset), (width, height), (0, 0, 0, 0), PANELS_IN_A_ROW)
     colours = colours_of(list(folds.columns))
-    for axes, (dataset, scores) in zip(all_axes, by_dataset, strict=True):
+    for axes, (_, scores) in zip(all_axes, by_dataset, strict=True):
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "vert: bool")  # seaborn passes it, and Matplotlib objects
             sns.boxplot(
@@ -39,9 +42,13 @@ def box_plots(folds: pd.DataFrame, title: str) -> Figure:
                 ax=axes,
             )
         axes.set_xticks(range(len(labels)), labels, rotation=45, ha="right", rotation_mode="anchor")
-        axes.set(title=short(dataset), xlabel="")
-    for axes in all_axes[::PANELS_IN_A_ROW]:
-        axes.set_ylabel(short(title))
+        axes.set(xlabel="")
+    above = title_panels(all_axes, [dataset for dataset, _ in by_dataset], width)
+    ticks = tick_y(all_axes)
+    left = max(ticks + label_y(all_axes[::PANELS_IN_A_ROW], title, height), below)
+    arrange(
+        figure, (width, height), (left, below, 0.15, above), PANELS_IN_A_ROW, (ticks + 0.1, below + above)
+    )
     return figure
 
 
@@ -49,20 +56,18 @@ def sweep_curves(curves: pd.DataFrame, parameter: str, criterion: str) -> Figure
     """A panel for each dataset, from a table with the columns dataset, series, value and score."""
     series = list(curves["series"].unique())
     by_dataset = curves.reset_index(drop=True).infer_objects().groupby("dataset", sort=False)
-    figure, all_axes = panels(
-        len(by_dataset),
-        size=(1.9, 1.6),
-        margins=(0.7, 0.5, inches(series) + 0.8, 0.3),
-        columns=PANELS_IN_A_ROW,
-        gap=(0.65, 0.8),
-    )
+    width, height = 1.9, 1.6
+    figure, all_axes = panels(len(by_dataset), (width, height), (0, 0, 0, 0), PANELS_IN_A_ROW)
     encoding = {"x": "value", "y": "score", "hue": "series", "palette": colours_of(series), "legend": False}
-    for axes, (dataset, rows) in zip(all_axes, by_dataset, strict=True):
+    for axes, (_, rows) in zip(all_axes, by_dataset, strict=True):
         sns.lineplot(rows, estimator=None, sort=False, linewidth=1, ax=axes, **encoding)
         highest = rows.sort_values("score", ascending=False, kind="stable").drop_duplicates("series")
         sns.scatterplot(highest, style="series", markers=markers_of(series), zorder=3, ax=axes, **encoding)
-        axes.set(title=short(dataset), xlabel=parameter, ylabel="")
-    for axes in all_axes[::PANELS_IN_A_ROW]:
-        axes.set_ylabel(criterion)
+        axes.set(xlabel=parameter, ylabel="")
+    above = title_panels(all_axes, [dataset for dataset, _ in by_dataset], width)
+    ticks = tick_y(all_axes)
+    left = ticks + label_y(all_axes[::PANELS_IN_A_ROW], criterion, height)
+    margins = (left, 0.5, inches(series) + 0.8, above)
+    arrange(figure, (width, height), margins, PANELS_IN_A_ROW, (ticks + 0.2, 0.5 + above))
     legend_beside(figure, legend_handles(series, linewidth=1, markersize=4))
     return figure

@@ -11,11 +11,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from matplotlib.transforms import ScaledTranslation
 
-from foldwise.drawing import PALETTE, inches, looks, panels, short
-from foldwise.reports.content.view import View
-from foldwise.reports.figures.guides import legend_beside, legend_handles, plain_log_ticks
+from foldwise.drawing import PALETTE, arrange, extra_lines, inches, looks, panels, short, wrapped
+from foldwise.reports.figures.guides import label_y, legend_beside, legend_handles, plain_log_ticks, tick_y
 from foldwise.stats import bayes
-from foldwise.stats.comparison import leads
 
 MOST_ON_RADAR = 8
 RING_POINTS = 1.5
@@ -126,19 +124,20 @@ def _draw_simplex(axes: Axes, samples: np.ndarray) -> None:
     axes.set_axis_off()
 
 
-def posterior_simplexes(view: View, pairs: pd.DataFrame) -> Figure:
-    """A triangle with the Bayesian test's posterior for each of the pairs."""
-    width = max(2.3, inches([*pairs["a"], *pairs["b"]]))
+def posterior_simplexes(leads: dict[tuple[str, str], np.ndarray], rope: float) -> Figure:
+    """A triangle with the Bayesian test's posterior for each pair, from the `leads` of its first side."""
+    width = max(2.3, inches([name for pair in leads for name in pair]))
     figure, all_axes = panels(
-        len(pairs), size=(width, 2.0), margins=(0.35, 0.35, 0.35, 0.75), columns=4, gap=(0.6, 1.1)
+        len(leads), size=(width, 2.0), margins=(0.35, 0.35, 0.35, 0.75), columns=4, gap=(0.6, 1.1)
     )
-    for axes, pair in zip(all_axes, pairs.itertuples(), strict=True):
-        ahead = leads(view.means, pair.a, pair.b, view.design)
-        _draw_simplex(axes, bayes.posterior(ahead, view.design.rope)[:MOST_DRAWS])
-        axes.text(0.5, 1.02, f"A: {short(pair.a)}\nB: {short(pair.b)}", ha="center", va="bottom")
-        axes.text(0.5, 0.9, f"equivalent {pair.p_equivalent:.2f}", ha="center", fontsize=8)
-        axes.text(0, -0.04, f"A better {pair.p_better:.2f}", ha="left", va="top", fontsize=8)
-        axes.text(1, -0.04, f"B better {pair.p_worse:.2f}", ha="right", va="top", fontsize=8)
+    for axes, ((a, b), ahead) in zip(all_axes, leads.items(), strict=True):
+        samples = bayes.posterior(ahead, rope)
+        better, equivalent, worse = bayes.probabilities(samples)
+        _draw_simplex(axes, samples[:MOST_DRAWS])
+        axes.text(0.5, 1.02, f"A: {short(a)}\nB: {short(b)}", ha="center", va="bottom")
+        axes.text(0.5, 0.9, f"equivalent {equivalent:.2f}", ha="center", fontsize=8)
+        axes.text(0, -0.04, f"A better {better:.2f}", ha="left", va="top", fontsize=8)
+        axes.text(1, -0.04, f"B better {worse:.2f}", ha="right", va="top", fontsize=8)
     return figure
 
 
@@ -152,6 +151,11 @@ def difference_plots(differences: pd.Series, properties: pd.DataFrame, title: st
         sns.scatterplot(x=values, y=differences, s=22, alpha=0.8, color=PALETTE[0], zorder=3, ax=axes)
         axes.set(xscale="log", xlabel=name, ylabel="")
         plain_log_ticks(axes.xaxis, values)
-    all_axes[0].set_ylabel("difference")
-    figure.text(0.5, 1 - 0.08 / figure.get_figheight(), short(title), ha="center", va="top")
+    ticks = tick_y(all_axes)
+    left = ticks + label_y(all_axes[::2], "difference", 2.1)
+    title = wrapped(title, 2.5)
+    arrange(
+        figure, (2.5, 2.1), (left, 0.5, 0.3, 0.35 + extra_lines([title])), columns=2, gap=(ticks + 0.2, 0.6)
+    )
+    figure.text(0.5, 1 - 0.08 / figure.get_figheight(), title, ha="center", va="top")
     return figure

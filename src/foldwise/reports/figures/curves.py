@@ -11,8 +11,8 @@ import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from foldwise.drawing import LINE_INCHES, arrange, extra_lines, inches, looks, panels, short, wrapped
-from foldwise.reports.figures.guides import colours_of, legend_below, legend_handles, markers_of
+from foldwise.drawing import arrange, extra_lines, inches, looks, panels, short, wrapped
+from foldwise.reports.figures.guides import colours_of, label_y, legend_below, legend_handles, markers_of
 from foldwise.ticks import space_ticks, tick_inches
 
 COLUMN_INCHES = 3.4  # of a paper in two columns
@@ -157,9 +157,8 @@ def curve_panels(points: pd.DataFrame, x_label: str, y_label: str, log_y: bool =
             _draw_curves(axes, rows, series)
         _scale_y(axes, rows["value"], log_y)
 
-    y_label = wrapped(y_label, height + 0.15)
     y_ticks = max(tick_inches(axes.yaxis) for axes in all_axes) + 0.15
-    left = y_ticks + LINE_INCHES + extra_lines([y_label]) + 0.08
+    left = y_ticks + label_y(all_axes[::n_columns], y_label, height)
     if len(titles) == 1:
         width = COLUMN_INCHES - left - LEAST_RIGHT_INCHES
     if settings:
@@ -174,8 +173,6 @@ def curve_panels(points: pd.DataFrame, x_label: str, y_label: str, log_y: bool =
 
     above, below = _label_panels(all_axes, titles, x_label, width + 0.2)
     below += overhang.below
-    for axes in all_axes[::n_columns]:
-        axes.set_ylabel(y_label)
     gap = (max(y_ticks, overhang.left) + right, below + above)
     arrange(figure, (width, height), (max(left, overhang.left), below, right, above), n_columns, gap)
     legend_below(figure, legend_handles(series, linewidth=0 if settings else 1.2, markersize=4))

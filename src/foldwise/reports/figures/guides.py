@@ -4,12 +4,13 @@ import math
 from collections.abc import Collection, Mapping, Sequence
 
 from matplotlib.artist import Artist
+from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from foldwise.drawing import inches, looks, short
-from foldwise.ticks import space_ticks
+from foldwise.drawing import LINE_INCHES, extra_lines, inches, looks, short, wrapped
+from foldwise.ticks import space_ticks, tick_inches
 
 LEGEND_ROW_INCHES = 0.185
 
@@ -73,3 +74,26 @@ def plain_log_ticks(axis: Axis, values: Collection[float]) -> None:
     """Tick a log axis of these values with plain numbers. The usual ticks need mathtext, which is off."""
     distinct = sorted(set(values))
     space_ticks(axis, preferred=distinct if len(distinct) == 1 else [])
+
+
+def label_y(first_column: Sequence[Axes], label: str, height: float) -> float:
+    """Label the y axes of the panels on the left. Returns the inches that the label takes."""
+    lines = wrapped(label, height + 0.15)
+    for axes in first_column:
+        axes.set_ylabel(lines)
+    return LINE_INCHES + extra_lines([lines]) + 0.08
+
+
+def tick_y(all_axes: Sequence[Axes]) -> float:
+    """Tick the y axes with plain numbers. Returns the inches that those take."""
+    for axes in all_axes:
+        space_ticks(axes.yaxis)
+    return max(tick_inches(axes.yaxis) for axes in all_axes) + 0.15
+
+
+def title_panels(all_axes: Sequence[Axes], titles: Sequence[str], width: float) -> float:
+    """Give each panel its title. Returns the inches that the tallest takes."""
+    lines = [wrapped(title, width) for title in titles]
+    for axes, title in zip(all_axes, lines, strict=True):
+        axes.set_title(title)
+    return 0.3 + extra_lines(lines)

@@ -7,10 +7,12 @@ from matplotlib import colormaps
 from matplotlib.colors import Colormap
 from matplotlib.figure import Figure
 
-from foldwise.drawing import inches, panels, short
+from foldwise.drawing import extra_lines, inches, panels, short, wrapped
 from foldwise.reports.content.view import View
 from foldwise.reports.formats.text import number
-from foldwise.stats.signed_rank import DECIMALS
+from foldwise.stats.estimates import family_means
+from foldwise.stats.rounding import difference, mean_difference
+from foldwise.ticks import space_ticks
 
 MOST_ANNOTATED = 12
 MOST_STARRED = 40
@@ -28,6 +30,10 @@ def _heat_map(
 ) -> Figure:
     """The table in colours that span its values, or else -`reach` to `reach`. `texts` go in its cells."""
     cell_width, cell_height = cell_size
+    if texts is not None:
+        lines = [line for text in texts.to_numpy().ravel() for line in text.splitlines()]
+        cell_width = max(cell_width, inches(lines))
+    legend = wrapped(legend, BAR_INCHES)
     row_labels = [short(name) for name in table.index]
     column_labels = [short(name) for name in table.columns]
     width = cell_width * len(column_labels)
@@ -35,7 +41,9 @@ def _heat_map(
     slanted = inches(column_labels) > cell_width
     top = 0.72 * inches(column_labels) + 0.3 if slanted else 0.3
     bottom = max(0.1, BAR_INCHES + 0.2 - height)
-    figure, (axes,) = panels(1, (width, height), (inches(row_labels) + 0.2, bottom, max(1.2, top), top))
+    figure, (axes,) = panels(
+        1, (width, height), (inches(row_labels) + 0.2, bottom, max(1.5 + extra_lines([legend]), top), top)
+    )
     axes.set_facecolor("0.6")  # which shows where a value is missing
     bar = axes.inset_axes((1 + 0.15 / width, 1 - BAR_INCHES / height, 0.12 / width, BAR_INCHES / height))
     sns.heatmap(
@@ -52,6 +60,7 @@ def _heat_map(
         cbar_kws={"label": legend},
         ax=axes,
     )
+    space_ticks(bar.yaxis)
     # Plain texts: a tick costs several times as much to draw.
     for row, label in enumerate(row_labels):
         axes.text(0, row + 0.5, label + " ", ha="right", va="center", fontsize=8)
@@ -75,35 +84,39 @@ def _difference_map(
 
 
 def _pair_texts(view: View, differences: np.ndarray, mean_differences: np.ndarray) -> pd.DataFrame:
-    """A star for each significant pair and, where there is room, its difference and wins/ties/losses."""
+    """A star where one is better and, where there is room, the difference and the wins/ties/losses."""
     names = view.order
-    ahead = np.round(view.design.sign * differences, DECIMALS)
+    ahead = view.design.sign * differences
     wins = (ahead > 0).sum(axis=0)
     ties = (ahead == 0).sum(axis=0)
     losses = (ahead < 0).sum(axis=0)
     texts = np.full(mean_differences.shape, "", dtype=object)
-    for (row, column), difference in np.ndenumerate(mean_differences):
-        star = "*" if view.verdicts.get((names[row], names[column])) else ""
+    for (row, column), size in np.ndenumerate(mean_differences):
+        star = "*" if view.sign(names[row], names[column]) else ""
         if len(names) > MOST_ANNOTATED:
             texts[row, column] = star
         elif row != column:
-            record = f"{wins[row, column]}/{ties[row, column]}/{losses[row, column]}"
-            texts[row, column] = f"{number(difference, signed=True)}{star}\n{record}"
+            texts[row, column] = number(size, signed=True) + star
+            if not view.single_dataset:
+                texts[row, column] += f"\n{wins[row, column]}/{ties[row, column]}/{losses[row, column]}"
     return pd.DataFrame(texts)
 
 
 def pairwise_matrix(view: View) -> Figure:
-    """The mean difference of every two pipelines, over the datasets on which they are tested."""
+    """The difference of every two pipelines, as a claim would estimate it."""
     names = view.order
-    tested = view.means if view.design.test == "wilcoxon" else view.block
-    means = tested.reindex(columns=names).to_numpy()
-    differences = means[:, :, None] - means[:, None, :]  # datasets x rows x columns
-    n_shared = (~np.isnan(differences)).sum(axis=0)
-    mean_differences = np.nansum(differences, axis=0) / np.where(n_shared > 0, n_shared, np.nan)
+    if view.single_dataset:
+        table, families = view.folds, np.arange(len(view.folds))
+    else:
+        table, families = view.means, view.evidence.families[view.means.index].to_numpy()
+    scores = table.reindex(columns=names).to_numpy()
+    differences = difference(scores[:, :, None], scores[:, None, :])  # datasets or folds x rows x columns
+    mean_differences = mean_difference(family_means(differences, families))
     texts = _pair_texts(view, differences, mean_differences) if len(names) <= MOST_STARRED else None
     cell_size = (0.75, 0.42) if len(names) <= MOST_ANNOTATED else (0.22, 0.22)
-    table = pd.DataFrame(mean_differences, names, names)
-    return _difference_map(table, cell_size, "row minus column", view, texts)
+    return _difference_map(
+        pd.DataFrame(mean_differences, names, names), cell_size, "row minus column", view, texts
+    )
 
 
 def dataset_heat_map(view: View) -> Figure:

@@ -10,14 +10,17 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy.optimize import isotonic_regression
 
-from foldwise.drawing import PALETTE, inches, panels, short
+from foldwise.drawing import PALETTE, arrange, extra_lines, inches, panels, short, wrapped
 from foldwise.reports.figures.guides import (
     colours_of,
+    label_y,
     legend_below,
     legend_handles,
     markers_of,
     plain_log_ticks,
+    tick_y,
 )
+from foldwise.ticks import space_ticks
 
 MOST_IN_LEGEND = 20
 # In the diagram, depths are counted in lines of text below the axis.
@@ -25,18 +28,21 @@ INCHES_PER_LINE = 0.2
 BAR_SPACING = 0.6
 
 
-def leaderboard_plot(values: pd.DataFrame, label: str, beside: list[str], heading: str) -> Figure:
-    """A dot with its interval for each row of `values`, which has value, low and high, best first.
+def _interval_plot(
+    values: pd.DataFrame, stressed: list[bool], label: str, beside: list[str], heading: str
+) -> Figure:
+    """A dot with its interval for each row of `values`, which has value, low and high.
 
     `beside` has a text for each row, which stands under `heading`.
     """
     n = len(values)
-    left = inches(values.index) + 0.25
+    left = max(inches(values.index) + 0.25, 0.5)
     right = max(inches([heading]), inches(beside)) + 0.3
     row_height = min(0.3, 3 / n + 0.04)
-    figure, (axes,) = panels(1, size=(3.0, max(0.6, row_height * n)), margins=(left, 0.5, right, 0.25))
-    best = values["value"].iloc[0]
-    colours = [PALETTE[0] if value == best else "0.45" for value in values["value"]]
+    label = wrapped(label, 3.4)
+    margins = (left, 0.5 + extra_lines([label]), right, 0.25)
+    figure, (axes,) = panels(1, size=(3.0, max(0.6, row_height * n)), margins=margins)
+    colours = [PALETTE[0] if is_stressed else "0.45" for is_stressed in stressed]
     axes.hlines(range(n), values["low"], values["high"], colors=colours, linewidth=2, alpha=0.5)
     axes.scatter(values["value"], range(n), s=28, c=colours, zorder=3)
     axes.set(ylim=(n - 0.4, -0.6), xlabel=label)
@@ -44,10 +50,29 @@ def leaderboard_plot(values: pd.DataFrame, label: str, beside: list[str], headin
     axes.tick_params(axis="y", length=0)
     axes.spines["left"].set_visible(False)
     axes.grid(color="0.92")
-    axes.locator_params(axis="x", nbins=6)
+    space_ticks(axes.xaxis)
     for row, text in enumerate(beside):
         axes.text(1.04, row, text, transform=axes.get_yaxis_transform(), va="center")
     axes.text(1.04, 1.01, short(heading), transform=axes.transAxes, va="bottom", color="0.35")
+    return figure
+
+
+def leaderboard_plot(values: pd.DataFrame, label: str, beside: list[str], heading: str) -> Figure:
+    """The rows of `values` come best first, and those that tie for the first place are stressed."""
+    is_best = values["value"] == values["value"].iloc[0]
+    return _interval_plot(values, list(is_best), label, beside, heading)
+
+
+def claims_plot(values: pd.DataFrame, label: str, verdicts: list[str], subject: str, rope: float) -> Figure:
+    """Differences with their intervals, against zero and the band of those that do not matter.
+
+    The `verdicts` are about the `subject`.
+    """
+    is_decided = [verdict != "undecided" for verdict in verdicts]
+    figure = _interval_plot(values, is_decided, label, verdicts, f"{subject} is")
+    (axes,) = figure.axes
+    axes.axvspan(-rope, rope, color="0.88", linewidth=0, zorder=0)
+    axes.axvline(0, color="0.3", linewidth=0.8, zorder=2)
     return figure
 
 
@@ -146,7 +171,9 @@ def quality_against_time(quality: pd.Series, seconds: pd.Series, front: list[str
         legend=False,
         ax=axes,
     )
-    axes.set(xscale="log", xlabel="mean fit time per fold (s)", ylabel=f"mean {short(title)}")
+    axes.set(xscale="log", xlabel="mean fit time (s)")
+    left = tick_y([axes]) + label_y([axes], f"mean {title}", 2.6)
+    arrange(figure, (3.9, 2.6), (left, 0.5, 0.3, 0.15))
     plain_log_ticks(axes.xaxis, seconds)
     axes.grid(color="0.92")
     legend_below(figure, {**legend_handles(named, linewidth=0, markersize=6), "Pareto front": line})

@@ -19,12 +19,16 @@ _NUMERIC = re.compile(rf"[<\[]? ?[-+]?[\d.,]+[-+\d.,%±/*†e\[\]– ]*|{ABSENT}
 
 @dataclass(frozen=True)
 class Text:
-    """A paragraph, and a list of `items` under it. One that is a `lead` or a `warning` stands out."""
+    """A paragraph, and a list of `items` under it. One that is a `lead` or a `warning` stands out.
+
+    `for_paper` puts it in results.tex.
+    """
 
     text: str
     items: list[str] = field(default_factory=list)
     lead: bool = False
     warning: bool = False
+    for_paper: bool = False
 
 
 @dataclass(frozen=True)
@@ -119,12 +123,17 @@ class Table:
             rows[i][j] = bold % rows[i][j]
         return rows
 
-    def as_markdown(self) -> str:
+    def as_markdown(self, caveats: list[str]) -> str:
         header = list(map(markdown, self.header))
         alignment = ["--:" if numeric else ":--" for numeric in self.numeric]
         rows = [header, alignment, *self.marked_up(markdown, "**%s**")]
         lines = [f"| {' | '.join(row)} |" for row in rows]
-        return "\n".join([markdown(self.caption), "", *lines, ""])
+        notes = [f"\nCaveat: {markdown(caveat)}" for caveat in self.unsaid(caveats)]
+        return "\n".join([markdown(self.caption), "", *lines, *notes, ""])
+
+    def unsaid(self, caveats: list[str]) -> list[str]:
+        """The caveats that the caption does not have already."""
+        return [caveat for caveat in caveats if caveat not in self.caption]
 
     def as_csv(self) -> str:
         if self.data is not None:
@@ -167,12 +176,15 @@ class Content:
 class Report:
     """All that a report says, in no format yet.
 
-    `data` are tables for programs, by file name. `beside` are files that are in its folder already.
+    `verdict` has the answer to the study's question in its first line, and the details in further ones.
+    `caveats` go with every export. `data` are tables for programs, by file name. `beside` are files
+    that are in its folder already.
     """
 
     title: str
     subtitle: str
     verdict: str
+    caveats: list[str]
     sections: list[Section]
     protocol: str
     macros: str

@@ -3,7 +3,7 @@
 import textwrap
 
 from foldwise.files import digest
-from foldwise.reports.formats.blocks import COLUMN_GAP, LONGEST_CELL, Block, Figure, Table
+from foldwise.reports.formats.blocks import COLUMN_GAP, LONGEST_CELL, Block, Figure, Table, Text
 from foldwise.reports.formats.text import latex
 
 LONG_TABLE_ROWS = 40
@@ -11,14 +11,17 @@ LINE_CHARACTERS = 108  # of \footnotesize, between margins of 2 cm on A4
 TEXT_INCHES = 6.6
 MOST_WAITING_FIGURES = 12  # LaTeX stops when too many floats wait for a place
 _UNLIMITED_WIDTH = 999
-_PREAMBLE = r"""% Compile it in this folder with pdflatex, or copy from it.
-% It needs booktabs, longtable and graphicx.
+_PREAMBLE = r"""% To compile it, run this in its own folder:  pdflatex results.tex
+% It reads protocol.tex, macros.tex and figures/ from there, and needs booktabs, longtable and graphicx.
+% The next run writes it again, so copy from it and do not edit it.
 \documentclass[a4paper]{article}
 \usepackage[margin=2cm]{geometry}
 \usepackage{booktabs,longtable,graphicx}
 \setlength{\LTcapwidth}{\textwidth}
 \input{macros}
 \begin{document}
+\section*{Protocol}
+\input{protocol}
 \section*{Results}"""
 
 
@@ -72,14 +75,19 @@ def _part(table: Table, columns: list[int], environment: str, caption: str = "")
     return "\n".join(lines)
 
 
-def table_file(table: Table) -> str:
+def caveat_comments(caveats: list[str]) -> str:
+    return "".join(f"% Caveat: {latex(caveat)}\n" for caveat in caveats)
+
+
+def table_file(table: Table, caveats: list[str]) -> str:
     """A table to `\\input` where it belongs. A long one breaks across pages, and a wide one into parts."""
     parts = table.parts(LINE_CHARACTERS)
     is_long = len(table.rows) * len(parts) > LONG_TABLE_ROWS
     environment = "longtable" if is_long else "tabular"
     packages = "booktabs,longtable" if is_long else "booktabs"
     text = "\n\\par\\medskip\\noindent\n".join(_part(table, columns, environment) for columns in parts)
-    return f"% {latex(table.caption)}\n% Needs \\usepackage{{{packages}}}\n{text}\n"
+    notes = caveat_comments(table.unsaid(caveats))
+    return f"% {latex(table.caption)}\n% Needs \\usepackage{{{packages}}}\n{notes}{text}\n"
 
 
 def _caption(text: str) -> str:
@@ -110,14 +118,18 @@ def _table_in_paper(table: Table) -> str:
     return "\n".join(lines)
 
 
-def results_file(verdict: str, blocks: list[Block], inches: dict[str, float]) -> str:
-    """A document with the protocol, the verdict, and the tables and figures that a paper would take.
+def results_file(blocks: list[Block], caveats: list[str], inches: dict[str, float]) -> str:
+    """A document with the protocol, the findings, their caveats, and the tables and figures for a paper.
 
     `inches` are the widths of the figures, by name.
     """
+    texts = [block for block in blocks if isinstance(block, Text) and block.for_paper]
     tables = [block for block in blocks if isinstance(block, Table) and block.for_paper]
     figures = [block for block in blocks if isinstance(block, Figure) and block.for_paper]
-    paragraphs = [_PREAMBLE, r"\input{protocol}", latex(verdict)]
+    paragraphs = [_PREAMBLE]
+    paragraphs += [latex(" ".join([text.text, *text.items])) for text in texts]
+    if caveats:
+        paragraphs.append(r"\paragraph{Caveats.} " + latex(" ".join(caveats)))
     paragraphs += map(_table_in_paper, tables)
     # Figures after tables: a float on a page can push a longtable off its foot.
     paragraphs.append(r"\clearpage")

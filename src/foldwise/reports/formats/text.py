@@ -7,6 +7,8 @@ from functools import cache
 
 ABSENT = "n/a"
 SMALLEST_P = 0.0001
+_LEAST_PLAIN = 0.0001
+_LEAST_SCIENTIFIC = 1e9
 _LATEX = {
     **{symbol: "\\" + symbol for symbol in "&%$#_{}"},
     **{symbol: "{" + symbol + "}" for symbol in "[]*"},  # these would be read as options after a row's end
@@ -58,15 +60,35 @@ def latex(text: str) -> str:
     return re.sub(r"-(?=-)", "-{}", escaped)  # two hyphens would become a dash
 
 
-def number(value: float, signed: bool = False, digits: int = 3) -> str:
-    """A value with `digits` decimals, or with two significant digits if those would show nothing."""
+def decimals_for(value: float) -> int:
+    """Three as a rule; fewer for a large value, and enough for two significant digits of a small one."""
+    size = abs(value)
+    if size >= 100:
+        return 0 if size >= 1000 else 1
+    return 3 if size == 0 or size >= 0.01 else 1 - math.floor(math.log10(size))
+
+
+def number(value: float, signed: bool = False, digits: int | None = None) -> str:
+    """A value with `digits` decimals, or as many as suit it. It is never rounded to nothing."""
     if math.isnan(value):
         return ABSENT
-    value = round(value, 10) + 0.0  # the sum turns -0.0 into 0.0
-    is_tiny = 0 < abs(value) < min(0.001, 10**-digits)
-    precision = ".2g" if is_tiny else f".{digits}f"
+    value += 0.0  # turns -0.0 into 0.0
     sign = "+" if signed and value != 0 else ""
-    return format(value, sign + precision)
+    size = abs(value)
+    least = _LEAST_PLAIN if digits is None else min(0.001, 10**-digits)
+    if 0 < size < least or size >= _LEAST_SCIENTIFIC:
+        return format(value, f"{sign}.3g")
+    return format(value, f"{sign}.{decimals_for(value) if digits is None else digits}f")
+
+
+def with_spread(mean: float, deviation: float, digits: int | None = None) -> str:
+    """A mean ± its standard deviation, to the same decimal. A deviation that is NaN is left out."""
+    text = number(mean, digits=digits)
+    if math.isnan(deviation) or math.isnan(mean):
+        return text
+    if "e" in text:
+        return f"{text} ± {deviation:.2g}"
+    return f"{text} ± {deviation:.{len(text.partition('.')[2])}f}"
 
 
 def signed_interval(low: float, high: float) -> str:
@@ -78,7 +100,7 @@ def signed_interval(low: float, high: float) -> str:
 
 def interval_name(alpha: float) -> str:
     """What a confidence interval is called at a significance level: "95% interval"."""
-    return f"{1 - alpha:.0%} interval"
+    return f"{100 * (1 - alpha):g}% interval"
 
 
 def percent(share: float) -> str:

@@ -9,7 +9,7 @@ from foldwise.files import write_file, write_json
 from foldwise.plain_text import csv_text, markdown
 from foldwise.reports.figures.canvas import render_all
 from foldwise.reports.formats.blocks import Figure, Report, Table, leaves
-from foldwise.reports.formats.latex import results_file, table_file
+from foldwise.reports.formats.latex import caveat_comments, results_file, table_file
 from foldwise.reports.formats.text import latex
 from foldwise.reports.index import CONTENTS, remove_report_files, templates
 
@@ -71,8 +71,8 @@ def report_files(
 
     files = {name: csv_text(data).encode() for name, data in report.data.items()}
     for table in tables:
-        files[f"tables/{table.name}.tex"] = table_file(table).encode()
-        files[f"tables/{table.name}.md"] = table.as_markdown().encode()
+        files[f"tables/{table.name}.tex"] = table_file(table, report.caveats).encode()
+        files[f"tables/{table.name}.md"] = table.as_markdown(report.caveats).encode()
         files[f"tables/{table.name}.csv"] = table.as_csv().encode()
     pictures = render_all(list(figures.values()), processes)
     inches = {}
@@ -80,8 +80,8 @@ def report_files(
         files[f"figures/{name}.png"] = picture.png
         files[f"figures/{name}.pdf"] = picture.pdf
         inches[name] = picture.inches_wide
-    files["results.tex"] = results_file(report.verdict, blocks, inches).encode()
-    files["macros.tex"] = report.macros.encode()
+    files["results.tex"] = results_file(blocks, report.caveats, inches).encode()
+    files["macros.tex"] = (caveat_comments(report.caveats) + report.macros).encode()
     files["protocol.tex"] = f"{latex(report.protocol)}\n".encode()
     files["protocol.md"] = f"{markdown(report.protocol)}\n".encode()
     files["index.html"] = _page(folder_name, report, beside | files, inches).encode()

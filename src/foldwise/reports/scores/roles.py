@@ -22,6 +22,7 @@ ROLES = {
     "status": r"status",
 }
 SPLIT = "split"
+DESIGN_COLUMNS = ("yardstick", "test_train_ratio", "period")  # of a study's own scores.csv
 SUMMARY = re.compile(r"(?i)(mean|average|avg\.?|median|total|std\.?|sd|stdev)( rank)?|rank|wins|w/t/l")
 _SPREAD = re.compile(r"(?i)(std|sd|stdev)[ _.-].+|.+[ _.(-](std|sd|se|sem|stdev|stddev|stderr|var|ci\d*)\)?")
 _BOOKKEEPING = re.compile(
@@ -115,6 +116,7 @@ def assign_roles(table: pd.DataFrame, roles: Roles) -> dict[str, str]:
     if SPLIT in free and any(_as_words(name) == "fold" for name in names):
         column_of[SPLIT] = SPLIT  # beside the folds' numbers, it holds their ids
         free.remove(SPLIT)
+        column_of |= {name: name for name in DESIGN_COLUMNS if name in free}
     for axis in AXIS_NAMES:
         if axis in free:
             column_of[axis] = axis

@@ -1,6 +1,6 @@
 """Read a table of scores, long or wide."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,7 @@ from foldwise.plan.sources import catalogue_datasets
 from foldwise.reports.scores.long_form import long_form
 from foldwise.reports.scores.roles import SPLIT, UNSAID, Roles
 from foldwise.stats.means import seeds_averaged
+from foldwise.stats.rounding import significant
 
 _KEYS = ["dataset", "preprocessing", "method", "repeat", "fold", "metric"]
 COLUMNS = ["dataset", "family", "preprocessing", "method", "repeat", "fold", "metric", "value", "status"]
@@ -25,11 +26,17 @@ _FOLD = ["dataset", "repeat", "fold"]
 
 @dataclass(frozen=True)
 class ScoreTable:
-    """`reading` says what each column was taken for, and `notes` what else was assumed."""
+    """`reading` says what each column was taken for, and `notes` what else was assumed.
+
+    The last three are as in `Evidence`. Only a study's own table tells them.
+    """
 
     scores: pd.DataFrame
     reading: list[str]
     notes: list[str]
+    yardsticks: dict[str, dict[str, float]] = field(default_factory=dict)
+    ratios: dict[str, float] = field(default_factory=dict)
+    periods: dict[str, list[str]] = field(default_factory=dict)
 
 
 def _with_every_key(table: pd.DataFrame) -> pd.DataFrame:
@@ -107,7 +114,7 @@ def _paired_by_split(table: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
 def _without_duplicates(table: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     """The table with each score once, as when two joined files share a baseline. Times need not agree."""
     keys = [*_KEYS, *(axis for axis in AXIS_NAMES if axis in table)]
-    comparable = table["value"].round(10).mask(table["metric"].isin(TIMES))
+    comparable = significant(table["value"]).mask(table["metric"].isin(TIMES))
     is_duplicate = table.assign(value=comparable).duplicated([*keys, "value"])
     if is_duplicate.any():
         methods = table.loc[is_duplicate, "method"].unique()
@@ -150,6 +157,27 @@ def _row_statuses(table: pd.DataFrame) -> np.ndarray:
     return np.select([failed, undefined], ["failed", "undefined"], "ok")
 
 
+def _by_dataset(table: pd.DataFrame, column: str) -> dict[str, float]:
+    """The number in a column of the design, for each dataset that has one."""
+    if column not in table:
+        return {}
+    numbers = pd.to_numeric(table[column].str.replace(",", "."), errors="coerce")
+    return numbers.groupby(table["dataset"]).mean().dropna().to_dict()
+
+
+def _periods(table: pd.DataFrame) -> dict[str, list[str]]:
+    """Each fold's period, for the datasets that have them all."""
+    if "period" not in table:
+        return {}
+    periods = {}
+    for dataset, rows in table[table["period"] != ""].groupby("dataset"):
+        by_fold = dict(zip(rows["fold"], rows["period"], strict=True))
+        folds = list(map(str, range(len(by_fold))))
+        if by_fold.keys() == set(folds):
+            periods[dataset] = [by_fold[fold] for fold in folds]
+    return periods
+
+
 def read_scores(raw: RawTable, options: ReadOptions, roles: Roles = UNSAID) -> ScoreTable:
     """Anyone's table of scores with the columns of scores.csv, at one level and with seeds averaged."""
     notes = list(raw.notes)
@@ -170,4 +198,11 @@ def read_scores(raw: RawTable, options: ReadOptions, roles: Roles = UNSAID) -> S
     if SEED_AXIS in table:
         notes.append(f"Scores are averaged over {SEED_AXIS}.")
     scores = table.assign(family=families, status=statuses, value=table["value"].where(statuses == "ok"))
-    return ScoreTable(seeds_averaged(scores[COLUMNS]), reading, notes)
+    return ScoreTable(
+        seeds_averaged(scores[COLUMNS]),
+        reading,
+        notes,
+        yardsticks={metric: _by_dataset(rows, "yardstick") for metric, rows in table.groupby("metric")},
+        ratios=_by_dataset(table, "test_train_ratio"),
+        periods=_periods(table),
+    )

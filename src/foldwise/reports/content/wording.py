@@ -1,0 +1,174 @@
+"""A claim in words. Nothing here computes or decides."""
+
+import math
+from collections.abc import Iterable
+
+from foldwise.reports.content.evidence import Layout
+from foldwise.reports.content.view import View
+from foldwise.reports.formats.text import ABSENT, interval_name, number, p_is, p_number, signed_interval
+from foldwise.stats.claims import Caveat, Claim, Unit, Verdict
+from foldwise.stats.limits import FEWEST_UNITS
+from foldwise.stats.power import MOST_FAMILIES
+from foldwise.words import counted
+
+RELATIONS = {
+    Verdict.BETTER: "is better than",
+    Verdict.WORSE: "is worse than",
+    Verdict.EQUIVALENT: "is equivalent to",
+    Verdict.UNDECIDED: "does not differ significantly from",
+}
+_SINGULARS = {Unit.FAMILIES: "family", Unit.DATASETS: "dataset", Unit.FOLDS: "fold", Unit.PERIODS: "period"}
+_CAVEATS = {
+    Caveat.FEW: (
+        "With fewer than ten sources of data, strongly skewed differences can go unseen, and the intervals "
+        "are then somewhat too narrow."
+    ),
+    Caveat.SKEWED: "Some differences are strongly skewed, and their intervals may be somewhat too narrow.",
+    Caveat.OVERLAP: (
+        "No test on the folds of one dataset is exact. This one is cautious for useful models, and errs "
+        "somewhat more often than its level for models that are near chance."
+    ),
+    Caveat.DRIFT: (
+        "The test over periods allows for a lead that partly carries over to the next period. If leads last "
+        "much longer, its intervals are too narrow."
+    ),
+}
+
+
+def units(n: int, unit: Unit) -> str:
+    return counted(n, _SINGULARS[unit], unit.value)
+
+
+def _shown_p(claim: Claim, view: View) -> float:
+    """The claim's p, moved down if rounding would print it as the level that it is under."""
+    alpha = view.design.alpha
+    step = 0.0001 if alpha < 0.1 else 0.01
+    return min(claim.p, alpha - step) if step < claim.p < alpha else claim.p
+
+
+def p_entry(claim: Claim, view: View) -> str:
+    return p_number(_shown_p(claim, view)) if claim.has_interval else ABSENT
+
+
+def entries(claim: Claim, view: View) -> list[str]:
+    """A claim's difference, interval, p and verdict, for a row under `headings`."""
+    interval = signed_interval(claim.low, claim.high)
+    return [number(claim.estimate, signed=True), interval, p_entry(claim, view), claim.verdict.value]
+
+
+def headings(view: View, difference: str = "difference") -> list[str]:
+    return [difference, interval_name(view.design.alpha), "p", "verdict"]
+
+
+def figures(claim: Claim, view: View) -> str:
+    """The numbers behind a claim, to stand in brackets."""
+    size = f"difference {number(claim.estimate, signed=True)}"
+    if claim.has_interval:
+        ends = f"{number(claim.low, signed=True)} to {number(claim.high, signed=True)}"
+        size += f", {interval_name(view.design.alpha)} {ends}; {p_is(_shown_p(claim, view))}"
+    if view.single_dataset:
+        return size
+    tally = [counted(claim.wins, "win"), counted(claim.ties, "tie"), counted(claim.losses, "loss", "losses")]
+    return f"{size}; {', '.join(tally)}"
+
+
+def why_untested(claim: Claim, view: View) -> str:
+    """A clause on why a claim has no interval."""
+    if claim.n_units >= FEWEST_UNITS:
+        if view.single_dataset:
+            is_known = not math.isnan(view.evidence.folding(claim.dataset).ratio)
+            cause = "the same difference every time" if is_known else "a split of unknown size"
+            return f"{cause} allows no test"
+        return f"the same difference on only {units(claim.n_units, claim.unit)} may be chance"
+    if claim.n_units > 1:
+        return f"{units(claim.n_units, claim.unit)} are too few for a test or an interval"
+    if claim.n_compared > 1:
+        return f"the {claim.n_compared} datasets are one family, which is too few for a test or an interval"
+    if not view.single_dataset:
+        return "one dataset is too few for a test or an interval"
+    what = "one fit" if view.evidence.layout == Layout.NO_FOLDS else "one score"
+    return f"{what} of each is too few for a test or an interval"
+
+
+def relation(claim: Claim, view: View) -> str:
+    """The verb between the claim's two sides."""
+    if claim.has_interval:
+        return RELATIONS[claim.verdict]
+    if not claim.n_compared:
+        return "cannot be compared with"
+    if claim.estimate == 0:
+        return "is level with"
+    return "is ahead of" if view.design.sign * claim.estimate > 0 else "is behind"
+
+
+def statement(claim: Claim, view: View, a: str = "", b: str = "") -> str:
+    """The claim as a sentence. `a` and `b` stand for its sides, if their names do not."""
+    opening = f"{a or claim.a} {relation(claim, view)} {b or claim.b}"
+    if not claim.n_compared:
+        return f"{opening}: they have no complete result on the same data."
+    if not claim.has_interval:
+        return f"{opening} ({figures(claim, view)}), but {why_untested(claim, view)}."
+    if claim.verdict != Verdict.EQUIVALENT:
+        return f"{opening} ({figures(claim, view)})."
+    within = f"{opening}, within ±{claim.rope:.3g} ({figures(claim, view)})"
+    differs = claim.low > 0 or claim.high < 0
+    return f"{within}: the difference is significant, but too small to matter." if differs else f"{within}."
+
+
+def _what_would_settle(claim: Claim) -> str:
+    if claim.unit == Unit.PERIODS:
+        return "only more periods or more rows could settle it"
+    if claim.unit == Unit.FOLDS:
+        if math.isinf(claim.more_needed):
+            return "more repeats would not settle it, only more rows"
+        return f"about {counted(int(claim.more_needed), 'more repeat')} would settle it"
+    if math.isinf(claim.more_needed):
+        return f"even {MOST_FAMILIES:,} {claim.unit} would not settle it"
+    more = counted(int(claim.more_needed), f"more {_SINGULARS[claim.unit]}", f"more {claim.unit}")
+    return f"at the size seen, about {more} would settle it"
+
+
+def power_remark(claim: Claim) -> str:
+    """What an undecided claim could have found, and what would settle it. Empty for any other."""
+    if claim.verdict != Verdict.UNDECIDED or not claim.has_interval or not claim.detectable > 0:
+        return ""
+    return (
+        f"The study would find a difference of {number(claim.detectable)} four times in five; "
+        f"{_what_would_settle(claim)}."
+    )
+
+
+def in_full(claim: Claim, view: View, a: str = "", b: str = "") -> str:
+    return f"{statement(claim, view, a, b)} {power_remark(claim)}".strip()
+
+
+def caveats(claims: Iterable[Claim]) -> list[str]:
+    """Why these claims may be wrong more often than their level says, each reason once."""
+    kinds = dict.fromkeys(caveat for claim in claims for caveat in claim.caveats)
+    if Caveat.FEW in kinds:
+        kinds.pop(Caveat.SKEWED, None)
+    return [_CAVEATS[kind] for kind in kinds]
+
+
+def procedure(view: View) -> str:
+    """The test behind a view's claims, as the end of "compared by ..."."""
+    layout = view.evidence.layout
+    if layout == Layout.MANY_DATASETS:
+        families = view.evidence.families
+        unit = "datasets" if families.is_unique else "families of datasets"
+        test = f"a paired t-test over {unit}"
+    elif layout == Layout.IN_TIME:
+        test = "a corrected t-test over periods"
+    else:
+        test = "the corrected resampled t-test"
+    if len(view.pairs) * view.design.looks < 2:
+        return test
+    return f"{test} with {correction_in_words(view)}"
+
+
+def correction_in_words(view: View) -> str:
+    return "Holm's correction" if view.design.correction == "holm" else "no correction"
+
+
+def is_tested(view: View) -> bool:
+    return bool(view.claims.table["low"].notna().any())
