@@ -60,6 +60,11 @@ def tied(rng, shape):
     return np.round(rng.normal(0, 0.6, shape))
 
 
+def rare_wins(rng, shape):
+    """A method that ties with its rival on four datasets in five, and else wins."""
+    return ((rng.random(shape) < 0.2) * rng.normal(1, 0.2, shape)) / 0.41
+
+
 def skewed(rng, shape):
     """A skewness of 1."""
     return (rng.gamma(4, size=shape) - 4) / 2
@@ -119,6 +124,13 @@ def equivalence(sizes, rng, n):
     design = replace(UNCORRECTED, rope=1.0)
     at_edge, at_zero = (family_claims(differences + shift, sizes, design) for shift in (1, 0))
     return Rates(np.nan, *((table["verdict"] == "equivalent").mean() for table in (at_edge, at_zero)))
+
+
+def mostly_ties(sizes, rng, n):
+    """The true difference is at the rope's edge, so a false alarm is `equivalent`."""
+    truth = 0.2 / 0.41
+    table = family_claims(scores(rng, sizes, n, rare_wins), sizes, replace(UNCORRECTED, rope=truth))
+    return Rates(coverage(table["low"], table["high"], truth), (table["verdict"] == "equivalent").mean())
 
 
 def detectable(sizes, rng, n):
@@ -263,6 +275,8 @@ def _claims_across_datasets() -> Iterator[tuple[str, Simulation]]:
     yield "58 datasets in 13 unequal families", partial(one_pair, LIKE_KEEL)
     yield "The same, 30% of results missing", partial(one_pair, LIKE_KEEL, missing=0.3)
     yield "8 datasets, 60% ties", partial(one_pair, apart(8), draw=tied)
+    for size in (6, 13):
+        yield f"{size} datasets, 80% ties and else wins", partial(mostly_ties, apart(size))
     yield "8 datasets, heavy tails", partial(one_pair, apart(8), draw=heavy_tailed)
     yield "5 datasets, skewness 1", partial(one_pair, apart(5), draw=skewed)
     for size in (5, 13, 30):
@@ -300,6 +314,11 @@ def _other_intervals() -> Iterator[tuple[str, Simulation]]:
     for name, sizes in suites.items():
         yield f"Elo, {name}, equal methods", partial(elo_intervals, sizes)
         yield f"Elo, {name}, unequal methods", partial(elo_intervals, sizes, spacing=0.6)
+    for size, spacing in ((4, 0), (6, 0.75), (12, 1.5)):
+        yield (
+            f"Elo, {size} datasets, two methods",
+            partial(elo_intervals, apart(size), spacing=spacing, n_methods=2),
+        )
     yield "A curve's band, 5 datasets", partial(curve_bands, apart(5))
     yield "A curve's band, 13 families", partial(curve_bands, LIKE_KEEL)
     yield "A mean on 5 folds, useful model", partial(on_folds, signal=0.3, what="mean")

@@ -33,7 +33,7 @@ def test_a_level_fits_only_its_own_cells_and_the_neutral_one_is_the_plain_study(
     sizes = [(level.cells, level.to_run) for level in outlook.levels if level.axis == "train_size"]
     assert sizes == [(4, 4), (4, 0)]
     scores = stages.run()
-    assert stages.fits() == {"a": 4} and list(scores)[-4:] == list(stages.results.about.plan.study.axes)
+    assert stages.fits() == {"a": 4} and list(scores)[10:14] == list(stages.results.about.plan.study.axes)
     pd.testing.assert_frame_equal(
         scores.query("train_size == 1")[plain.columns].reset_index(drop=True), plain
     )

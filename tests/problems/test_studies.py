@@ -110,7 +110,7 @@ def test_a_study_in_time_names_its_periods_and_tunes_in_time(stages):
     )
     stages.study |= {"problem": "regression", "cv": {"time": "day", "folds": 2, "gap": 1}, "metrics": ["mae"]}
     assert (stages.run()["status"] == "ok").all() and set(load_results("s").trials["error"]) == {""}
-    assert "the folds tested 2020-01-11 to 2020-01-20; 2020-01-21 to 2020-01-30" in stages.report()
+    assert "we tested on 2020-01-11 to 2020-01-20; 2020-01-21 to 2020-01-30" in stages.report()
     rows = load_predictions("s")
     assert rows["y_true"].tolist() == read_dataset("d").y[rows["row"]].tolist()
 

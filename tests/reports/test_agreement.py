@@ -30,8 +30,8 @@ VERBS = {
 }
 NUMBER = r"[-+]?[\d.]+(?:e[-+]\d+)?"
 CLAIM = re.compile(
-    rf"(\w+) ({'|'.join(VERBS)}) (\w)(?:, within ±{NUMBER})? \(difference ({NUMBER}), 95% interval "
-    rf"({NUMBER}) to ({NUMBER}); p [=<] ({NUMBER})"
+    rf"(\w+) ({'|'.join(VERBS)}) (\w)(?:, within ±{NUMBER})? \(difference ({NUMBER})"
+    rf"(?: over \d+ families)?, 95% interval ({NUMBER}) to ({NUMBER}); p ([=<] {NUMBER})"
 )
 
 
@@ -104,12 +104,11 @@ def test_the_sentences_and_macros_say_what_the_export_has(study):
     text = " ".join(" ".join([block.text, *block.items]) for block in findings(analyses))
     claims = CLAIM.findall(text)
     assert len(claims) == text.count("95% interval")
-    for a, verb, b, *numbers in claims:
+    for a, verb, b, *sizes, p in claims:
         row = rows.get((view.order[0] if a == "It" else a, b))
         assert VERBS[verb] == row["verdict"]
-        *sizes, p = map(float, numbers)
-        assert tuple(sizes) == as_printed(row["estimate"], row["low"], row["high"])
-        assert (p < 0.05) == (row["p_claim"] < 0.05)
+        assert tuple(map(float, sizes)) == as_printed(row["estimate"], row["low"], row["high"])
+        assert (p.startswith("<") or float(p[2:]) < 0.05) == (row["p_claim"] < 0.05)
     for a, b, verdict in re.findall(r"Verdict(\w)Vs(\w)\}\{(\w+)", macros(analyses, "t")):
         assert verdict == rows[a, b]["verdict"]
 
@@ -143,13 +142,13 @@ def test_the_diagram_shows_what_the_export_has(study):
     _, view, rows = study
     names, diagram = list(view.ranks.index), diagram_of(view)
     differing = {frozenset(sides) for sides, row in rows.items() if row["verdict"] == "better"}
-    if "too thin" in diagram.note:
+    if "stand alone" in diagram.note:
         assert not (diagram.bars or diagram.marks or differing)
     elif view.controls:
         assert diagram.marks.pop("B") == CONTROL and not diagram.bars
         for name, mark in diagram.marks.items():
             verdict = rows[name, "B"]["verdict"]
-            assert mark == verdict if verdict in OPPOSITE else mark in ("n.s.", "")
+            assert mark == verdict if verdict != "undecided" else mark in ("n.s.", "")
     elif not view.single_dataset:
         lines = diagram_figure(view).draw().axes[0].lines
         places = [line.get_xdata()[1] for line in lines[: len(names)]]

@@ -1,4 +1,5 @@
 import csv
+import re
 import shutil
 import subprocess
 
@@ -60,9 +61,7 @@ def test_the_latex_compiles_and_shows_names_as_typed(awkward):
     )
     preamble = r"\documentclass{article}\usepackage[paperwidth=60cm]{geometry}"
     preamble += r"\usepackage{booktabs,longtable,graphicx}"
-    used = " ".join(
-        line.split("{")[1].rstrip("}") for line in (awkward / "macros.tex").read_text().splitlines()
-    )
+    used = " ".join(re.findall(r"(?m)^.newcommand\{(.*?)\}", (awkward / "macros.tex").read_text()))
     (awkward / "paper.tex").write_text(
         f"{preamble}\\input{{macros}}\\begin{{document}}{used}\n\n{parts}\n\n{figures}\\end{{document}}"
     )
@@ -258,8 +257,31 @@ def test_a_control_a_gap_and_a_lower_is_better_metric(tmp_path):
 
 
 def test_too_few_datasets_and_two_methods(tmp_path):
-    assert "Too few datasets: with 5" in compare(tmp_path, wide(5, "AB"))
-    assert "no Friedman test, because only 2 pipelines" in (tmp_path / "out/index.html").read_text()
+    assert "2 datasets are too few for a test" in compare(tmp_path, wide(2, "AB"))
+    assert "With fewer than ten sources" in compare(tmp_path, wide(5, "AB"))
+    page = (tmp_path / "out/index.html").read_text()
+    assert "Too few datasets: with 5" in page and "Friedman test on" not in page
+
+
+def test_percentages_give_the_verdicts_of_shares():
+    leads = 0.003 + np.linspace(-0.001, 0.001, 8)
+    shares = long(pd.DataFrame({"A": 0.8 + leads, "B": 0.8}).rename_axis("dataset")).assign(metric="accuracy")
+    for unit in (1, 100):
+        tests = foldwise.compare(shares.assign(value=shares["value"] * unit)).tests
+        assert tests["verdict"].tolist() == ["equivalent"]
+
+
+def test_a_contrast_and_the_same_pair_of_methods_have_one_claim(tmp_path):
+    scores = pd.concat(long(wide(8, "ABC")).assign(preprocessing=name) for name in "pq")
+    sides = [{"a": {"method": a}, "b": {"method": b}} for a, b in ("AB", "BC")]
+    scores.to_csv(tmp_path / "in.csv", index=False)
+    asked = Asked({"contrasts": [{"name": str(i), **side} for i, side in enumerate(sides)]})
+    compare_table(tmp_path / "in.csv", tmp_path / "out", asked, OPTIONS)
+    contrast, methods = (
+        pd.read_csv(tmp_path / f"out/tables/pairs_score_{kind}.csv").iloc[0]
+        for kind in ("contrasts", "methods")
+    )
+    assert contrast[["low", "high", "p_claim"]].equals(methods[["low", "high", "p_claim"]])
 
 
 def test_one_dataset_gets_the_corrected_t_test(tmp_path):

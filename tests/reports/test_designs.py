@@ -71,7 +71,7 @@ def test_a_declared_contrast_leads_and_two_may_not_share_a_name(stages):
     stages.study["compare"]["contrasts"].pop()
     _, verdict = reported(stages)
     assert verdict.startswith(
-        'On accuracy, in the contrast "learning": the mean of a and b is better than dummy'
+        "On accuracy, in the contrast “learning”: the mean of a and b is better than dummy"
     )
     assert r"{\fwSAccuracyVerdictContrastLearning}{better}" in exported("macros.tex")
 
@@ -176,3 +176,26 @@ def test_plan_and_check_tell_it(project):
     project.study["methods"] = ["a", "b"]
     for command in ("plan", "check"):
         assert "Note: The study s cannot reach significance" in project.foldwise(command)
+
+
+def test_a_failure_at_another_level_is_told_apart_from_the_main_comparison(stages):
+    stages.only(a=counting(), picky=counting(fault="assert len(X) > 20"))
+    stages.study |= {"vary": {"train_size": [0.5, 1]}, "allow_failures": True}
+    _, verdict = reported(stages)
+    assert "picky failed on one and two, though only at train_size 0.5 and not in the main" in verdict
+
+
+def test_the_direction_of_an_own_metric_travels_with_the_scores(stages):
+    stages.write("own.py", "def miss(y, p):\n    return (y != p).mean()")
+    stages.config["metrics"] = {"miss": {"function": "own.miss", "direction": "lower"}}
+    stages.only(a=counting(), dummy=DUMMY)
+    stages.study["metrics"] = ["miss"]
+    assert foldwise.compare(stages.run()).verdict == foldwise.load_results("s").verdict
+
+
+def test_pooled_scores_are_not_mixed_with_those_of_the_folds(stages):
+    stages.only(a=counting(), dummy=DUMMY)
+    stages.study |= {"datasets": ["one"], "cv": {"folds": 3}, "compare": {"pooled": True}}
+    _, verdict = reported(stages)
+    assert "the best pooled score" in verdict and "in the mean of the folds' own scores" in verdict
+    assert "[" not in exported("tables/results.csv")

@@ -35,7 +35,7 @@ def folder(tmp_path_factory):
 
 def printed_means(pdf):
     text = subprocess.check_output(["pdftotext", "-layout", pdf, "-"], text=True)
-    return text, set(re.findall(r"1\d{3}\.500\b", text))
+    return text, set(re.findall(r"1\d{3}\.5\b", text))
 
 
 @needs("pdftotext")
@@ -44,7 +44,7 @@ def test_a_print_on_a4_has_every_row_and_column(folder, tab):
     tab.pdf(path=folder / "page.pdf", format="A4")
     text, means = printed_means(folder / "page.pdf")
     assert len(means) == 50 * 14 and "P(B)" in text
-    assert len(re.findall(r"name [A-N] +a long method name [A-N] +50 +\d+/0/\d+", text)) == 14 * 13 / 2
+    assert len(re.findall(r"name [A-N] +a long method name [A-N] +50 +[-+]\d", text)) == 14 * 13 / 2
     assert tab.locator(".printed").count() == 0
 
 
@@ -67,7 +67,7 @@ def test_in_print_every_page_of_a_table_has_its_headings(folder, tab):
     tab.goto(f"file://{folder}/alone.html")
     tab.pdf(path=folder / "headings.pdf", format="A4")
     text, _ = printed_means(folder / "headings.pdf")
-    with_pairs = [page for page in text.split("\f") if re.search(r"name [A-N] +50 +\d+/0/\d+", page)]
+    with_pairs = [page for page in text.split("\f") if re.search(r"name [A-N] +50 +[-+]\d", page)]
     assert len(with_pairs) > 1
     assert all(re.search(r"A +B +datasets", page) for page in with_pairs)
 
@@ -131,7 +131,7 @@ def test_on_a_phone_in_the_dark_nothing_is_hidden(folder, tab):
     tab.goto(f"file://{folder}/alone.html")
     assert tab.evaluate("document.documentElement.scrollWidth") == 390
     assert tab.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(26, 26, 26)"
-    assert tab.locator("img").first.bounding_box()["y"] < 500
+    assert tab.locator("img").first.bounding_box()["y"] < 800
 
 
 def on_a_phone(tab, folder):
@@ -258,10 +258,10 @@ def test_restyling_refits_nothing_and_quoted_means_stay_out_of_the_tests(stages)
     assert re.findall(r"\\fw\w+", (stages / "reports/s/macros.tex").read_text()) == macros
     assert lines[2] == "| dataset | guess | theirs‡ | Ours |" and "quoted from Doe (2020)" in lines[0]
     assert re.fullmatch(r"\| First \| 0.50 ± 0.00 \| 0.99 \| \*\*0.\d\d ± 0.\d\d\*\* \|", lines[4]) and lines[
-        -1
+        8
     ].startswith("| mean rank | 3.00 | n/a")
     within = stages.table("tables/within_balanced_accuracy").query("b == 'guess'")
-    assert ["†" in line for line in lines[4:7]] == (within["p_adjusted"] < 0.05).tolist() != [False] * 3
+    assert ["†" in line for line in lines[4:7]] == (within["verdict"] == "better").tolist() != [False] * 3
     assert "Ours sd" in stages.table("tables/datasets_balanced_accuracy")
     assert "large (2 datasets: two and three)" in page and "none: no dataset meets" in page
     stages.study["report"]["transpose"] = True

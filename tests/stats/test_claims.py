@@ -81,7 +81,7 @@ def test_corrected_intervals_part_the_pairs_as_holms_procedure_does(seed):
         ([0.1] * 5, {}, "undecided", False),
         ([0.1] * 6, {}, "better", True),  # by the sign test
         ([0] * 4, {"rope": 0.01}, "undecided", False),
-        ([0] * 8, {"rope": 0.01}, "equivalent", True),
+        ([0] * 8, {"rope": 0.01}, "undecided", False),
         ([0.001, -0.001, 0.002, 0], {"rope": 0.01}, "equivalent", True),
         ([0.001, -0.001, 0.002, 0], {}, "undecided", True),
         ([np.nan] * 4, {}, "undecided", False),

@@ -10,6 +10,14 @@ from foldwise.words import counted
 PipelineNames = tuple[str, str]  # the preprocessing and the method
 
 
+def _agree_where_unsaid(control: Selector, own: PipelineNames, other: PipelineNames) -> bool:
+    """Whether two pipelines share the factor that the control does not name."""
+    (own_preprocessing, own_method), (preprocessing, method) = own, other
+    if not control.preprocessing:
+        return preprocessing == own_preprocessing
+    return bool(control.method) or method == own_method
+
+
 def control_pairs(
     control: Selector, pipelines: list[PipelineNames]
 ) -> Iterator[tuple[PipelineNames, PipelineNames]]:
@@ -19,14 +27,10 @@ def control_pairs(
     """
     controls = [names for names in pipelines if control.matches(preprocessing=names[0], method=names[1])]
     others = [names for names in pipelines if names not in controls]
-    are_several = len(controls) > 1
-    for own_preprocessing, own_method in controls:
-        for preprocessing, method in others:
-            if are_several and not control.preprocessing and preprocessing != own_preprocessing:
-                continue
-            if are_several and not control.method and method != own_method:
-                continue
-            yield (own_preprocessing, own_method), (preprocessing, method)
+    for own in controls:
+        for other in others:
+            if len(controls) == 1 or _agree_where_unsaid(control, own, other):
+                yield own, other
 
 
 def _n_tests(study: Study) -> int:
@@ -39,7 +43,8 @@ def _n_tests(study: Study) -> int:
         n_pairs = len(list(control_pairs(compare.control, pipelines)))
     else:
         n_pairs = len(pipelines) * (len(pipelines) - 1) // 2
-    return n_pairs if compare.correction == "holm" else min(n_pairs, 1)
+    is_uncorrected = n_pairs > 1 and compare.correction == "none"
+    return 1 if is_uncorrected else n_pairs
 
 
 def _shortage_of_folds(resampling: Resampling) -> str | None:

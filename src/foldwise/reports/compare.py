@@ -119,6 +119,7 @@ def analysed(title: str, table: ScoreTable, asked: Asked) -> dict[str, MetricAna
     ratios = _test_train_ratios(table, asked.test_share)
     names = list(scores["metric"].unique())
     directions = {find("metric", name, names): direction for name, direction in asked.directions.items()}
+    directions = table.directions | directions
     evidence = Evidence(
         title=title,
         scores=scores,

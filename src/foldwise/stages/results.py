@@ -102,6 +102,9 @@ class Results:
             keys = zip(datasets, scores["metric"], strict=True)
             yardsticks = [about.datasets[name].yardsticks.get(metric, math.nan) for name, metric in keys]
             scores = scores.assign(yardstick=yardsticks)
+        if any(metric.function for metric in study.metrics.values()):
+            directions = {name: metric.direction for name, metric in study.metrics.items()}
+            scores = scores.assign(direction=scores["metric"].map(directions))
         splits = [resampling.split for resampling in study.used_resamplings]
         has_uneven_split = any(split and (split.holdout or split.columns) for split in splits)
         if has_uneven_split or any(axis in ROW_AXES for axis in study.axes):

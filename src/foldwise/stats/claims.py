@@ -69,8 +69,8 @@ class Claim:
     unit: Unit
     n_units: int
     skewness: float
-    detectable: float  # the difference that the study would find four times in five
-    more_needed: float  # the families or repeats that would settle it; infinite if none would
+    detectable: float  # the difference that the study would find four times in five; infinite if none
+    more_needed: float  # the families or repeats that would settle an undecided one; infinite if none
     wins: int  # a's, over the datasets or the folds
     ties: int
     losses: int
@@ -109,9 +109,9 @@ class Claim:
             self,
             a=self.b,
             b=self.a,
-            estimate=0 - self.estimate,
-            low=0 - self.high,
-            high=0 - self.low,
+            estimate=-self.estimate,
+            low=-self.high,
+            high=-self.low,
             verdict=_TURNED.get(self.verdict, self.verdict),
             skewness=-self.skewness,
             wins=self.losses,
@@ -173,9 +173,11 @@ def _corrected(p: np.ndarray, design: Design) -> tuple[np.ndarray, float]:
 
 def _verdicts(low: np.ndarray, high: np.ndarray, design: Design) -> np.ndarray:
     is_inside_rope = (-design.rope < low) & (high < design.rope)
-    lean = design.sign * ((low > 0).astype(int) - (high < 0))
+    is_above = low > 0
+    is_below = high < 0
+    is_better, is_worse = (is_above, is_below) if design.higher_is_better else (is_below, is_above)
     return np.select(
-        [is_inside_rope, lean > 0, lean < 0],
+        [is_inside_rope, is_better, is_worse],
         [Verdict.EQUIVALENT, Verdict.BETTER, Verdict.WORSE],
         Verdict.UNDECIDED,
     )
@@ -187,7 +189,9 @@ def _table(
     """The columns that claims have whatever their unit, and the level of their intervals."""
     p, level = _corrected(estimated.p, design)
     least, greatest = design.bounds
-    low, high = np.clip(estimated.ends(level), least - greatest, greatest - least)
+    widest = greatest - least
+    low, high = np.clip(estimated.ends(level), -widest, widest)
+    detectable = power.detectable_errors(estimated.n, level) * estimated.error
     ahead = design.sign * differences
     columns = {
         "a": [a for a, _ in pairs],
@@ -200,12 +204,16 @@ def _table(
         "rope": design.rope,
         "n_units": estimated.n,
         "skewness": estimated.skewness,
-        "detectable": power.detectable_errors(estimated.n, level) * estimated.error,
+        "detectable": np.where(detectable > widest, np.inf, detectable),
         "wins": (ahead > 0).sum(axis=0),
         "ties": (ahead == 0).sum(axis=0),
         "losses": (ahead < 0).sum(axis=0),
     }
     return pd.DataFrame(columns), level
+
+
+def _if_undecided(values: np.ndarray, table: pd.DataFrame) -> np.ndarray:
+    return np.where((table["verdict"] == Verdict.UNDECIDED) & table["low"].notna(), values, np.nan)
 
 
 def pair_differences(table: pd.DataFrame, pairs: Pairs) -> np.ndarray:
@@ -224,7 +232,7 @@ def across_families(means: pd.DataFrame, family_of: pd.Series, pairs: Pairs, des
     table, level = _table(pairs, differences, estimated, design)
     unit = Unit.DATASETS if len(set(families)) == len(families) else Unit.FAMILIES
     more_needed = power.more_families(estimated, level, design.rope)
-    return Claims(table.assign(unit=unit.value, more_needed=more_needed, dataset=""))
+    return Claims(table.assign(unit=unit.value, more_needed=_if_undecided(more_needed, table), dataset=""))
 
 
 def on_folds(dataset: str, folds: pd.DataFrame, folding: Folding, pairs: Pairs, design: Design) -> Claims:
@@ -235,4 +243,6 @@ def on_folds(dataset: str, folds: pd.DataFrame, folding: Folding, pairs: Pairs, 
     unit = Unit.PERIODS if folding.in_time else Unit.FOLDS
     n_repeats = max(folds.index.get_level_values("repeat").nunique(), 1)
     more_needed = power.more_repeats(estimated, level, design.rope, folding, n_repeats)
-    return Claims(table.assign(unit=unit.value, more_needed=more_needed, dataset=dataset))
+    return Claims(
+        table.assign(unit=unit.value, more_needed=_if_undecided(more_needed, table), dataset=dataset)
+    )

@@ -146,7 +146,8 @@ def within_dataset(folds: pd.DataFrame, ratio: float, pairs: Pairs, design: Desi
     p = corrected_t_test(differences.T, ratio)
     adjusted = holm(p) if design.correction == "holm" else p
     means = mean_difference(differences)
-    return _tallies(pairs, means[None], design).assign(
+    as_one_dataset = means.reshape(1, -1)
+    return _tallies(pairs, as_one_dataset, design).assign(
         test=WITHIN_DATASET,
         p_value=p,
         p_adjusted=adjusted,

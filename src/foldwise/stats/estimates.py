@@ -15,6 +15,8 @@ from foldwise.stats.rounding import mean_difference
 
 _NO_SPREAD = 1e-9  # of the mean: less is round-off
 _HALVINGS = 60
+# A correlation of a half between periods triples the variance of their mean, and hides some of their spread.
+_INFLATION_IN_TIME = 3.5
 
 
 @dataclass(frozen=True)
@@ -28,11 +30,10 @@ class Folding:
         """The variance of a mean of so many folds, over that of one fold.
 
         It is Nadeau and Bengio's 1/n + ratio, with two floors. Repeats test the same rows again, so 1/n
-        stops at the share of the rows that one fold tests. In time, one period resembles the next: a
-        correlation of a half makes it 3/n, and also hides some of the periods' spread.
+        stops at the share of the rows that one fold tests. In time, one period resembles the next.
         """
         if self.in_time:
-            return np.maximum(1 / n_folds + self.ratio, 3.5 / n_folds)
+            return np.maximum(1 / n_folds + self.ratio, _INFLATION_IN_TIME / n_folds)
         test_share = self.ratio / (1 + self.ratio)
         return np.maximum(1 / n_folds, test_share) + self.ratio
 
@@ -41,7 +42,7 @@ class Folding:
 class Estimates:
     """For each column: its mean, the standard error, the number of units and their skewness.
 
-    The error is NaN where the evidence is too thin, and 0 where independent units all agree.
+    The error is NaN where the evidence is too thin, and 0 where independent units all show one difference.
     """
 
     mean: np.ndarray
@@ -70,20 +71,24 @@ class Estimates:
         error = np.where(agree_by_chance, np.nan, self.error)
         return self.mean - error * self._reach(t, -1), self.mean + error * self._reach(t, 1)
 
+    def _quantile_that_reaches(self, distance: np.ndarray, side: np.ndarray) -> np.ndarray:
+        """The inverse of `_reach`, by bisection."""
+        low = np.zeros_like(distance)
+        high = distance
+        for _ in range(_HALVINGS):
+            middle = (low + high) / 2
+            is_too_far = self._reach(middle, side) > distance
+            low = np.where(is_too_far, low, middle)
+            high = np.where(is_too_far, middle, high)
+        return high
+
     @property
     def p(self) -> np.ndarray:
         """The two-sided p of a true mean of 0: the level at which an end of the interval is 0."""
-        distance = np.abs(self.mean) / np.where(self.error > 0, self.error, np.nan)
-        towards_zero = -np.sign(self.mean)
-        low = np.zeros_like(distance)
-        high = distance
-        for _ in range(_HALVINGS if self.skewness.any() else 0):
-            middle = (low + high) / 2
-            passes_zero = self._reach(middle, towards_zero) > distance
-            low = np.where(passes_zero, low, middle)
-            high = np.where(passes_zero, middle, high)
-        if_all_agree = np.where(self.mean == 0, 1, self._p_of_agreement)
-        return np.where(self.error == 0, if_all_agree, 2 * stdtr(self.n - 1, -high))
+        t = np.abs(self.mean) / np.where(self.error > 0, self.error, np.nan)
+        if self.skewness.any():
+            t = self._quantile_that_reaches(t, side=-np.sign(self.mean))
+        return np.where(self.error == 0, self._p_of_agreement, 2 * stdtr(self.n - 1, -t))
 
 
 def independent(values: np.ndarray) -> Estimates:
@@ -93,6 +98,8 @@ def independent(values: np.ndarray) -> Estimates:
     mean = mean_difference(values)
     deviation = np.sqrt(np.nansum((values - mean) ** 2, axis=0) / (usable_n - 1))
     deviation = np.where(deviation <= _NO_SPREAD * np.abs(mean), 0, deviation)
+    # Units that all tie tell nothing of how large a rare difference is.
+    deviation = np.where((deviation == 0) & (mean == 0), np.nan, deviation)
     standardised = (values - mean) / np.where(deviation > 0, deviation, np.nan)
     skewness = np.nansum(standardised**3, axis=0) * usable_n / ((usable_n - 1) * (usable_n - 2))
     return Estimates(mean, deviation / np.sqrt(usable_n), n, np.nan_to_num(skewness))

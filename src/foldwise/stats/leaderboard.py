@@ -12,6 +12,7 @@ from foldwise.stats.rounding import significant
 ELO_MEAN = 1000
 ELO_SCALE = 400 / np.log(10)
 MOST_NEWTON_STEPS = 100
+COIN_FAMILIES = 4  # as in Agresti and Coull's interval for a share
 _HALVINGS = 20
 
 
@@ -87,11 +88,11 @@ def elo(table: np.ndarray, families: np.ndarray, alpha: float) -> Elo:
     n_families = len(by_family)
     if n_families < FEWEST_UNITS or k < 2:
         return Elo(ratings, np.full(k, np.nan), np.full(k, np.nan))
-    # The covariance of games that a coin decides counts as one more family.
-    # Without it, a few families that agree would leave no doubt.
-    covariance = np.cov(by_family.T) + (k * np.eye(k) - 1) / 4 / n_families
-    t = -stdtrit(n_families - 1, alpha / 2)
+    # Games that a coin decides count as further families. Else a few that agree would leave no doubt.
+    coin_covariance = (k * np.eye(k) - 1) / 4
+    covariance = np.cov(by_family.T) + COIN_FAMILIES * coin_covariance / n_families
     covariance *= squared_shares(families)
+    t = -stdtrit(n_families - 1, alpha / 2)
     response = np.linalg.inv(_curvature(strengths))
     linear_reach = t * np.sqrt(np.diag(response @ covariance @ response))
     # Far from the others, a rating moves much further for one point more than for one point less.

@@ -39,12 +39,14 @@ def more_families(estimates: Estimates, alpha: float, rope: float) -> np.ndarray
 def more_repeats(
     estimates: Estimates, alpha: float, rope: float, folding: Folding, n_repeats: int
 ) -> np.ndarray:
-    """How many more repeats would settle each question. They move a mean little, but pin down its error."""
+    """How many more repeats give an even chance to settle each question. They pin down a mean's error."""
     if folding.in_time:
         return np.full(len(estimates.n), np.inf)
     added = np.arange(1, MOST_REPEATS + 1)
     n_now = max(estimates.n.max(initial=0), 1)
-    n_then = n_now / n_repeats * (n_repeats + added)
+    folds_per_repeat = n_now / n_repeats
+    n_then = n_now + added * folds_per_repeat
+    critical_t = -stdtrit(n_then - 1, alpha / 2)
     shrinkage = np.sqrt(folding.variance_factor(n_then) / folding.variance_factor(n_now))
-    half_widths = (-stdtrit(n_then - 1, alpha / 2) * shrinkage)[:, None] * estimates.error
+    half_widths = np.outer(critical_t * shrinkage, estimates.error)
     return _first_enough(added, half_widths < _to_resolve(estimates, rope))

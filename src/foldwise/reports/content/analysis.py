@@ -67,17 +67,19 @@ def _grouped_view(view: View, kind: str, groups: dict[str, list[str]], declared:
     return replace(view, kind=kind, measured=measured, folds=folds, declared=declared)
 
 
-def _marginal_view(view: View, crossed: pd.DataFrame, factor: str, control_names: list[str]) -> View:
+def _marginal_view(view: View, crossed: pd.DataFrame, factor: str, contrasts: View | None) -> View:
     """The methods or the preprocessings of the `crossed` pipelines, each averaged over the other factor."""
     shown = view.evidence.shown
     groups = {shown(name): list(rows.index) for name, rows in crossed.groupby(factor, sort=False)}
-    controls = [name for name in map(shown, control_names) if name in groups]
+    control = view.evidence.compare.control or Selector()
+    controls = [name for name in map(shown, getattr(control, factor)) if name in groups]
     others = [name for name in groups if name not in controls]
     declared = [(control, other) for control in controls for other in others]
-    return _grouped_view(view, f"{factor}s", groups, declared or None)
+    marginal = _grouped_view(view, f"{factor}s", groups, declared or None)
+    return replace(marginal, settled=_settled_by(contrasts, groups))
 
 
-def _marginal_views(view: View) -> list[View]:
+def _marginal_views(view: View, contrasts: View | None) -> list[View]:
     """The views of methods and of preprocessings, from the methods that have every preprocessing."""
     with_results = view.means.columns[view.means.notna().any()]
     pipelines = view.evidence.pipelines.loc[with_results]
@@ -86,14 +88,10 @@ def _marginal_views(view: View) -> list[View]:
     crossed = pipelines[n_with_method == n_preprocessings]
     if n_preprocessings < 2 or crossed["method"].nunique() < 2:
         return []
-    control = view.evidence.compare.control or Selector()
-    return [
-        _marginal_view(view, crossed, "method", control.method),
-        _marginal_view(view, crossed, "preprocessing", control.preprocessing),
-    ]
+    return [_marginal_view(view, crossed, factor, contrasts) for factor in ("method", "preprocessing")]
 
 
-def _contrast_view(view: View) -> View | None:
+def contrast_view(view: View) -> View | None:
     """The view with a pair for each declared contrast. Each side is the mean of its pipelines."""
     evidence = view.evidence
     if not evidence.compare.contrasts:
@@ -103,24 +101,27 @@ def _contrast_view(view: View) -> View | None:
     for contrast in evidence.compare.contrasts:
         in_a = evidence.matching(contrast.a)
         in_b = evidence.matching(contrast.b)
+        if not in_a or not in_b or set(in_a) & set(in_b):
+            raise FoldwiseError(f"each side of the contrast {contrast.name!r} needs pipelines of its own.")
         name_a = f"{contrast.name}: {joined(in_a, 4)}"
         name_b = f"{contrast.name}: {joined(in_b, 4)}"
         sides |= {name_a: in_a, name_b: in_b}
         declared.append((name_a, name_b))
     grouped = _grouped_view(view, CONTRASTS, sides, declared)
-    return replace(grouped, design=replace(view.design, test="wilcoxon"))
+    return replace(grouped, design=replace(view.design, test="wilcoxon"), settled=None, listed=None)
 
 
-def _settled_by(contrasts: View | None) -> Claims | None:
-    """The claims of the contrasts that have one pipeline on each side, under those pipelines' labels."""
+def _settled_by(contrasts: View | None, groups: dict[str, list[str]]) -> Claims | None:
+    """The claims of the contrasts whose sides are two of these groups, under the groups' names."""
     if contrasts is None:
         return None
     evidence = contrasts.evidence
+    name_of = {frozenset(labels): name for name, labels in groups.items()}
     claims = []
     for contrast, claim in zip(evidence.compare.contrasts, contrasts.claims, strict=True):
-        in_a, in_b = evidence.matching(contrast.a), evidence.matching(contrast.b)
-        if len(in_a) == len(in_b) == 1:
-            claims.append(replace(claim, a=in_a[0], b=in_b[0]))
+        a, b = (name_of.get(frozenset(evidence.matching(side))) for side in (contrast.a, contrast.b))
+        if a and b:
+            claims.append(replace(claim, a=a, b=b))
     return Claims.of(claims)
 
 
@@ -156,9 +157,10 @@ def _analyse_metric(evidence: Evidence, metric: str, listed: list[str] | None) -
     if evidence.compare.pooled and evidence.pooled is not None:
         # What a comparison leaves out is decided by the scores that it compares.
         scores = _fold_scores(evidence, evidence.pooled.assign(fold=0), metric)
-    contrasts = _contrast_view(view)
-    pipelines = replace(view, settled=_settled_by(contrasts), listed=listed)
-    return MetricAnalysis(scores, pipelines, _marginal_views(view), contrasts)
+    contrasts = contrast_view(view)
+    each_alone = {label: [label] for label in view.means}
+    pipelines = replace(view, settled=_settled_by(contrasts, each_alone), listed=listed)
+    return MetricAnalysis(scores, pipelines, _marginal_views(view, contrasts), contrasts)
 
 
 def analyse(evidence: Evidence) -> dict[str, MetricAnalysis]:

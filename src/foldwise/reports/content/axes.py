@@ -120,7 +120,9 @@ def _per_dataset(along: _Along, pipelines: list[str]) -> Section:
         for name in means.index[:MOST_PANELS]
     ]
     title = capitalised(main.plain_title)
-    bands = ", with corrected intervals over folds" if evidence.has_folds else ""
+    bands = (
+        ", with corrected intervals over folds" if evidence.has_folds and not evidence.compare.pooled else ""
+    )
     caption = f"{title} against {along.axis} on each dataset{bands}."
     if len(means) > MOST_PANELS:
         caption += f" These are the first {MOST_PANELS}; curves.csv has all."

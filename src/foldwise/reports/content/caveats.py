@@ -7,9 +7,11 @@ from textwrap import shorten
 
 import pandas as pd
 
+from foldwise.axes import ROW_AXES
 from foldwise.data.facts import Audit
 from foldwise.migration.caveats import format1_caveat
 from foldwise.plan.model import Study
+from foldwise.plan.values import shown
 from foldwise.problems import problem_named
 from foldwise.reports.content.evidence import Evidence
 from foldwise.reports.content.protocol import one_for_each_method
@@ -103,15 +105,30 @@ def serious_caveats(results: Results) -> Iterator[str]:
         yield pooled[0] + more
 
 
+def _at_other_levels(about: About, positions: pd.Series) -> str:
+    """A remark for failures of which none touches the main comparison."""
+    study = about.plan.study
+    levels = [study.levels[position] for position in positions.unique()]
+    if any(level in about.main_levels for level in levels):
+        return ""
+    main = about.main_levels[0]
+    settings = {
+        f"{axis} {shown(level.value(axis))}": None
+        for level in levels
+        for axis in ROW_AXES
+        if level.value(axis) != main.value(axis)
+    }
+    return f", though only at {joined(settings, 3)} and not in the main comparison"
+
+
 def failure_sentences(results: Results, evidence: Evidence) -> list[str]:
     """Which pipelines failed, where and why."""
     sentences = []
     for label, rows in evidence.labelled(results.tables["failures"]).groupby("pipeline", sort=False):
         datasets = joined(map(evidence.shown, rows["dataset"].unique()), 3)
         cause = rows["message"].iloc[0].partition("\n")[0].rstrip(".")
-        sentences.append(
-            f"{label} failed on {datasets}: {shorten(cause, LONGEST_CAUSE, placeholder=' ...')}."
-        )
+        where = datasets + _at_other_levels(results.about, rows["level"])
+        sentences.append(f"{label} failed on {where}: {shorten(cause, LONGEST_CAUSE, placeholder=' ...')}.")
     if len(sentences) > MOST_SERIOUS:
         more = counted(len(sentences) - MOST_SERIOUS, "more pipeline")
         return [*sentences[:MOST_SERIOUS], f"{more} failed too: failures.csv lists each cell."]

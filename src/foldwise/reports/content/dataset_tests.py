@@ -11,7 +11,7 @@ from foldwise.reports.content.tables import shown_positions
 from foldwise.reports.content.view import PIPELINES, View
 from foldwise.reports.figures.comparison import posterior_simplexes
 from foldwise.reports.formats.blocks import Block, Figure, Section, Table, Text
-from foldwise.reports.formats.text import ABSENT, capitalised, number, p_is, p_number
+from foldwise.reports.formats.text import ABSENT, capitalised, number, p_is, p_number, plus_minus
 from foldwise.stats.comparison import leads
 from foldwise.stats.limits import FEWEST_UNITS, fewest_to_reject
 from foldwise.stats.ranks import critical_difference
@@ -101,7 +101,7 @@ def _tests_table(view: View) -> Table:
     caption = (
         f"{capitalised(view.title)}: {test_in_words(view)}, over datasets. {what_it_assumes(view)} A result "
         "survives drop-one if it stays significant without any one dataset. P(A), P(rope) and P(B) are from "
-        f"the Bayesian signed-rank test over families, with a rope of ±{view.design.rope:g}."
+        f"the Bayesian signed-rank test over families, with a rope of {plus_minus(view.design.rope)}."
     )
     header = ["A", "B", "datasets", "mean A - B", "p over datasets", "p over families", "survives drop-one"]
     return Table(view.file_name("tests"), caption, [*header, "P(A)", "P(rope)", "P(B)"], rows, keys=2)
@@ -116,7 +116,8 @@ def _posteriors(view: View) -> Iterator[Figure]:
     ahead = dict(zip(pairs, leads(view.means, view.evidence.families, pairs, view.design), strict=True))
     caption = (
         f"Bayesian signed-rank test over families, of {pairs[0][0]} against its best-ranked rivals, with a "
-        f"region of practical equivalence of ±{view.design.rope:g}. Each point is a draw from the posterior."
+        f"region of practical equivalence of {plus_minus(view.design.rope)}. Each point is a draw from the "
+        "posterior."
     )
     yield Figure(view.file_name("bayes"), caption, partial(posterior_simplexes, ahead, view.design.rope))
 

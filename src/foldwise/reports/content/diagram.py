@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import combinations
 
 import numpy as np
 
@@ -11,13 +12,20 @@ from foldwise.reports.content.view import View
 from foldwise.reports.figures.ranking import critical_difference_diagram
 from foldwise.reports.formats.blocks import Figure
 from foldwise.reports.formats.text import capitalised
+from foldwise.stats.claims import Verdict
 from foldwise.stats.ranks import cliques, critical_difference
 from foldwise.words import joined
 
 CONTROL = "control"
-MARKS = {1: "worse", 0: "n.s.", -1: "better"}  # of a rival, by the sign from the control's side
+MARKS = {
+    Verdict.BETTER: "better",
+    Verdict.WORSE: "worse",
+    Verdict.EQUIVALENT: "equivalent",
+    Verdict.UNDECIDED: "n.s.",
+}
 MOST_NAMED_PAIRS = 12
-Signs = Mapping[tuple[str, str], int]  # for each tested pair, both ways round
+Verdicts = Mapping[tuple[str, str], Verdict]  # for each tested pair, both ways round
+_BY_SIGN = {1: Verdict.BETTER, 0: Verdict.UNDECIDED, -1: Verdict.WORSE}
 
 
 @dataclass(frozen=True)
@@ -33,44 +41,46 @@ class Diagram:
     marks: dict[str, str] = field(default_factory=dict)
 
 
-def _against_control(view: View, signs: Signs) -> Diagram:
+def _against_control(view: View, verdicts: Verdicts) -> Diagram:
     """A diagram with marks in place of bars, since a bar would join pairs that nobody tested."""
     marks = dict.fromkeys(view.controls, CONTROL)
     for name in view.ranks.index.difference(view.controls):
-        marks[name] = ", ".join(MARKS[signs[each, name]] for each in view.controls if (each, name) in signs)
-    note = "Each is marked as better or worse than its control, or as n.s. where neither is shown."
-    return Diagram(note, marks=marks)
+        own = [verdicts[name, control] for control in view.controls if (name, control) in verdicts]
+        marks[name] = ", ".join(MARKS[verdict] for verdict in own)
+    return Diagram("A mark says how each stands against its control; n.s. is not significant.", marks=marks)
 
 
-def _with_bars(view: View, signs: Signs) -> Diagram:
+def _with_bars(view: View, verdicts: Verdicts) -> Diagram:
     names = view.ranks.index
-    by_place = np.array([[signs.get((name, other), 0) for other in names] for name in names])
-    bars, unbarred = cliques(by_place != 0)
+    decided = (Verdict.BETTER, Verdict.WORSE)
+    differs = np.array([[verdicts.get((name, other)) in decided for other in names] for name in names])
+    bars, unbarred = cliques(differs)
     note = "A bar joins those of which none is shown to be better than another."
     if unbarred:
         pairs = joined((f"{names[a]} and {names[b]}" for a, b in unbarred), MOST_NAMED_PAIRS)
         note += f" No bar can show that the same holds for: {pairs}."
-    upsets = [
-        f"{names[later]} than {names[earlier]}" for later, earlier in np.argwhere(np.tril(by_place) > 0)
-    ]
+    upsets = []
+    for earlier, later in combinations(names, 2):
+        if verdicts.get((later, earlier)) == Verdict.BETTER:
+            upsets.append(f"{later} than {earlier}")
     if upsets:
         note += f" Better in spite of their ranks: {joined(upsets, MOST_NAMED_PAIRS)}."
     return Diagram(note, bars, unbarred)
 
 
-def _diagram(view: View, signs: Signs) -> Diagram:
-    if not signs:
-        return Diagram("The evidence is too thin for a test, so the ranks stand alone.")
-    return _with_bars(view, signs) if view.declared is None else _against_control(view, signs)
+def _diagram(view: View, verdicts: Verdicts) -> Diagram:
+    if not verdicts:
+        return Diagram("The ranks stand alone.")
+    return _with_bars(view, verdicts) if view.declared is None else _against_control(view, verdicts)
 
 
 def diagram_of(view: View) -> Diagram:
-    signs = {}
+    verdicts = {}
     for claim in view.claims:
         if claim.has_interval:
-            signs[claim.a, claim.b] = claim.sign
-            signs[claim.b, claim.a] = -claim.sign
-    return _diagram(view, signs)
+            verdicts[claim.a, claim.b] = claim.verdict
+            verdicts[claim.b, claim.a] = claim.turned().verdict
+    return _diagram(view, verdicts)
 
 
 def _figure(view: View, name: str, diagram: Diagram, how: str, ruler: float | None = None) -> Figure:
@@ -83,7 +93,11 @@ def _figure(view: View, name: str, diagram: Diagram, how: str, ruler: float | No
 
 
 def diagram_figure(view: View) -> Figure:
-    how = f"Pairs are compared by {wording.procedure(view)}." if wording.is_tested(view) else ""
+    how = (
+        f"Pairs are compared by {wording.procedure(view)}."
+        if wording.is_tested(view)
+        else wording.how_claims_are_made(view)
+    )
     return _figure(view, "critical_difference", diagram_of(view), how)
 
 
@@ -93,4 +107,5 @@ def diagram_by_test(view: View, test: str, caveat: str) -> Figure:
     if view.design.test == "nemenyi":
         ruler = critical_difference(len(view.block), len(view.ranks), view.design.alpha)
     how = f"{capitalised(test)} decides here, over datasets. {caveat}"
-    return _figure(view, "critical_difference_by_test", _diagram(view, view.test_signs), how, ruler)
+    verdicts = {pair: _BY_SIGN[sign] for pair, sign in view.test_signs.items()}
+    return _figure(view, "critical_difference_by_test", _diagram(view, verdicts), how, ruler)

@@ -159,6 +159,9 @@ class Evidence:
         """The mean fit times as datasets x pipelines, of those that have any."""
         return self._side_by_side(self.means if self.time_means is None else self.time_means, "fit_time")
 
+    def _values(self, metric: str) -> pd.Series:
+        return self.scores["value"][self.scores["metric"] == metric]
+
     def _rope(self, metric: str) -> float:
         """The difference that is too small to matter, in the units that the metric is compared in."""
         declared = self.metrics[metric]
@@ -168,16 +171,20 @@ class Evidence:
         if is_share and len(self.families) == 1:
             yardstick = self.yardsticks.get(metric, {}).get(self.families.index[0], 0)
             return (declared.rope or 0) * yardstick if yardstick > 0 else 0
+        if not declared.function and declared.direction == "higher" and declared.best == 1:
+            highest = self._values(metric).max()
+            if highest > 1 + 1e-6:  # a table of percentages
+                return 100 * (declared.rope or 0) if highest <= 100 else 0
         return declared.rope or 0
 
     def _bounds(self, metric: str) -> tuple[float, float]:
         """The least and the greatest score. A bound that a score exceeds, as percentages do, is none."""
         declared = self.metrics[metric]
-        values = self.scores["value"][self.scores["metric"] == metric]
+        values = self._values(metric)
         if declared.direction == "higher":
             least, greatest = declared.worst, declared.best
         else:
-            least, greatest = declared.best or 0, declared.worst
+            least, greatest = declared.best or 0, declared.worst  # an error is taken to stop at 0
         return (
             -math.inf if least is None or values.min() < least else least,
             math.inf if greatest is None or values.max() > greatest else greatest,

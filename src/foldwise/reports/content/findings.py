@@ -28,7 +28,9 @@ def _opening(view: View) -> str:
 def _standing(claims: list[Claim], view: View) -> str:
     """How one side stands against its rivals, with the differences alone. It has no full stop."""
     rivals_by_relation = defaultdict(list)
-    for claim in sorted(claims, key=lambda claim: not claim.sign):
+    decided = [claim for claim in claims if claim.sign]
+    others = [claim for claim in claims if not claim.sign]
+    for claim in [*decided, *others]:
         size = f" ({number(claim.estimate, signed=True)})" if claim.n_compared else ""
         rivals_by_relation[wording.relation(claim, view)].append(claim.b + size)
     clauses = [f"{relation} {joined(rivals, MOST_CLAIMS)}" for relation, rivals in rivals_by_relation.items()]
@@ -55,7 +57,7 @@ def _first_place(view: View) -> str:
         return "no pipeline has a complete result"
     best = view.best
     mean = number(view.block[best[0]].mean())
-    what = "mean" if view.evidence.has_folds or not view.single_dataset else "score"
+    what = view.value_word
     if len(view.ranks) == 1:
         return f"{best[0]} has a {what} of {mean}. There is nothing to compare it with"
     if view.single_dataset:
@@ -71,13 +73,15 @@ def _first_place(view: View) -> str:
 def _ranking_answer(view: View) -> Text:
     """Who is first, and how it stands against the next, which may tie with it, and against the rest."""
     headline = f"{_opening(view)}, {_first_place(view)}."
-    claims = view.claims_about(view.order[0]) if len(view.ranks) > 1 else []
-    if not claims:
+    if len(view.ranks) < 2:
         return Text(headline, lead=True)
-    nearest, *others = claims
+    if not view.pairs:
+        return Text(f"{headline} The control has no rival to be tested against.", lead=True)
+    nearest, *others = view.claims_about(view.order[0])
     subject = "It" if len(view.best) == 1 else nearest.a
     items = [remark] if (remark := wording.power_remark(nearest)) else []
-    items += _details(others, view)
+    if others:
+        items.append(f"{_standing(others, view)}.")
     return Text(f"{headline} {wording.statement(nearest, view, a=subject)}", items, lead=True)
 
 
@@ -85,15 +89,18 @@ def _control_answer(view: View) -> Text:
     """How each control stands against each of its rivals."""
     by_control = [view.claims_about(control) for control in view.controls]
     claims = [claim for own in by_control for claim in own]
-    ranking = f"Overall, {_first_place(view)}."
+    ranking = [f"Overall, {_first_place(view)}."] if len(view.order) > 2 else []
     if len(claims) == 1:
-        remark = wording.power_remark(claims[0])
-        text = f"{_opening(view)}, {wording.statement(claims[0], view)}"
-        return Text(text, [remark] if remark else [], lead=True)
+        remarks = [remark] if (remark := wording.power_remark(claims[0])) else []
+        return Text(f"{_opening(view)}, {wording.statement(claims[0], view)}", remarks + ranking, lead=True)
     standings = [f"{_standing(own, view)}." for own in by_control[:MOST_CONTROLS]]
     if len(by_control) > MOST_CONTROLS:
         standings.append(f"The table of pairs has the other {len(by_control) - MOST_CONTROLS} controls.")
-    return Text(f"{_opening(view)}, {' '.join(standings)}", [*_details(claims, view), ranking], lead=True)
+    text = f"{_opening(view)}, {' '.join(standings)}"
+    if not wording.is_tested(view):
+        return Text(text, ranking, lead=True)
+    in_paper = f"{_opening(view)}, we compared {joined(view.controls)} with each rival."
+    return Text(text, _details(claims, view) + ranking, lead=True, text_in_paper=in_paper)
 
 
 def contrast_claims(view: View) -> dict[str, Claim]:
@@ -112,7 +119,7 @@ def _contrast_answer(view: View) -> Text:
     sentences = []
     for contrast, claim in zip(evidence.compare.contrasts, view.claims, strict=True):
         a, b = _side(evidence.matching(contrast.a)), _side(evidence.matching(contrast.b))
-        sentences.append(f'the contrast "{contrast.name}": {wording.statement(claim, view, a, b)}')
+        sentences.append(f"the contrast “{contrast.name}”: {wording.statement(claim, view, a, b)}")
     remarks = [wording.power_remark(claim) for claim in view.claims]
     items = [remarks[0]] if remarks[0] else []
     items += [f"In {text} {remark}".strip() for text, remark in zip(sentences[1:], remarks[1:], strict=True)]

@@ -120,10 +120,9 @@ def _ablation(view: View, name: str, grid: pd.DataFrame) -> Table:
         changed |= {(row, column) for column, value in enumerate(setting) if value != full_setting[column]}
 
     which = "the control" if controls else "the first value of each list"
-    test = f"Rows are compared by {wording.procedure(own)}." if wording.is_tested(own) else ""
     caption = (
         f"Ablation of {name} on {view.title}. The first row is the full method: {which}. "
-        f"Bold is what a row changes. {test or 'The evidence is too thin for a test.'}"
+        f"Bold is what a row changes. {wording.how_claims_are_made(own)}"
     )
     header = [*grid.columns, "mean", *wording.headings(view)]
     file_name = view.file_name(f"ablation_{path_name(name)}")

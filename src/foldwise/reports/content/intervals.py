@@ -40,6 +40,8 @@ def around(
     evidence: Evidence, dataset: str, means: np.ndarray, folds: pd.DataFrame, bounds: Bounds
 ) -> tuple[np.ndarray, np.ndarray]:
     """The ends of corrected intervals around one dataset's `means`, from the spread of its folds."""
+    if evidence.compare.pooled:  # the folds' spread is not that of a pooled score
+        return np.full(len(means), np.nan), np.full(len(means), np.nan)
     own_folds = folds[folds.index.get_level_values("dataset") == dataset]
     estimated = estimates.over_folds(own_folds.to_numpy(dtype=float), evidence.folding(dataset))
     low, high = np.clip(replace(estimated, mean=means).ends(evidence.compare.alpha), *bounds)

@@ -117,10 +117,9 @@ def _standing_columns(view: View, board: pd.DataFrame) -> dict[str, list[str]]:
 def leaderboard_table(view: View, for_paper: bool = False) -> Table:
     """The leaderboard for reading, without the columns that have no value at all."""
     board = leaderboard(view)
-    heading = "mean" if view.evidence.has_folds or not view.single_dataset else "score"
     columns = {
         "pipeline": list(board.index),
-        heading: [number(mean, digits=view.evidence.style.digits) for mean in board["mean"]],
+        view.value_word: [number(mean, digits=view.evidence.style.digits) for mean in board["mean"]],
     }
     if view.single_dataset:
         columns[interval_name(view.design.alpha)] = list(_interval_entries(view))
@@ -165,12 +164,10 @@ def leaderboard_figure(view: View) -> Figure:
     """The best pipelines with intervals: of their Elo ratings, or of their means if there is one dataset."""
     board = leaderboard(view).head(MOST_DRAWN)
     interval = interval_name(view.design.alpha)
-    heading = "mean"
     if view.single_dataset:
         values = _means_with_intervals(view).head(MOST_DRAWN)
         axis_label = view.title_with_direction
-        heading = "mean" if view.evidence.has_folds else "score"
-        caption = f"Mean {view.title}" if view.evidence.has_folds else capitalised(view.title)
+        caption = f"Mean {view.title}" if view.value_word == "mean" else capitalised(view.title)
         about_intervals = f"a corrected {interval} over folds"
     else:
         values = pd.DataFrame({"value": board["elo"], "low": board["elo_low"], "high": board["elo_high"]})
@@ -185,7 +182,7 @@ def leaderboard_figure(view: View) -> Figure:
     if len(view.ranks) > MOST_DRAWN:
         caption += f" These are the best {MOST_DRAWN} of {len(view.ranks)}."
     means = list(map(number, board["mean"]))
-    draw = partial(leaderboard_plot, significant(values), axis_label, means, heading)
+    draw = partial(leaderboard_plot, significant(values), axis_label, means, view.value_word)
     return Figure("leaderboard", caption, draw, for_paper=True)
 
 

@@ -119,11 +119,11 @@ def _caption(view: View, columns: list[str], has_spread: bool) -> str:
         sentences.append(f"Ranks are among all {len(view.ranks)} pipelines; 1 is best.")
     if summary and len(view.block) < len(view.means):
         sentences.append(f"The summary is over the {len(view.block)} datasets that all have.")
-    if view.controls and style.marks:
+    if style.marks and view.controls and view.measured[view.controls].notna().any(axis=None):
         tests = []
         if view.evidence.has_folds:
             tests.append("within a dataset by the corrected resampled t-test, with no correction across rows")
-        if "mean" in summary:
+        if "mean" in summary and wording.is_tested(view):
             tests.append(f"in the mean by {wording.procedure(view)}")
         if tests:
             control = joined(view.controls)

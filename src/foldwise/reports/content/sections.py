@@ -40,7 +40,11 @@ def finding_blocks(analyses: dict[str, MetricAnalysis]) -> Iterator[Block]:
 def _left_out(analysis: MetricAnalysis) -> Iterator[str]:
     view = analysis.pipelines
     for (pipeline, reason), gaps in analysis.scores.gaps.groupby(["pipeline", "reason"]):
-        yield f"{pipeline} is compared without {joined(gaps['dataset'], MOST_NAMED)} ({reason})."
+        if len(gaps) == len(view.means):
+            yield f"{pipeline} has no complete result ({reason})."
+        else:
+            datasets = joined(map(view.evidence.shown, gaps["dataset"]), MOST_NAMED)
+            yield f"{pipeline} is compared without {datasets} ({reason})."
     if len(view.block) < len(view.means):
         unused = view.means.index.difference(view.block.index)
         yield f"Ranks use {len(view.block)} of {len(view.means)} datasets: not {joined(unused, MOST_NAMED)}."

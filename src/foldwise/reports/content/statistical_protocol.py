@@ -6,6 +6,7 @@ from foldwise.reports.content import wording
 from foldwise.reports.content.dataset_tests import test_in_words
 from foldwise.reports.content.evidence import Layout
 from foldwise.reports.content.view import View, titles_by_yardstick
+from foldwise.reports.formats.text import plus_minus
 from foldwise.words import all_joined, counted, joined
 
 
@@ -45,7 +46,7 @@ def _tests(views: list[View]) -> Iterator[str]:
     tested = [view for view in views if wording.is_tested(view)]
     if not tested:
         if views[0].pairs:
-            yield "The evidence was too thin for a test or an interval."
+            yield wording.how_claims_are_made(views[0])
         return
     view = tested[0]
     scope = "all pairs" if view.declared is None else "each against the control"
@@ -54,13 +55,14 @@ def _tests(views: list[View]) -> Iterator[str]:
         f"{view.design.alpha:g}."
     )
     yield from _particulars(view)
-    if view.design.correction == "holm" and len(view.pairs) > 1:
+    if wording.is_widened(view):
         yield "Confidence intervals were widened to agree with the corrected p-values."
     if contrasts := view.evidence.compare.contrasts:
         names = joined(contrast.name for contrast in contrasts)
         yield f"The declared contrasts ({names}) were tested in the same way, apart from the other pairs."
-    if ropes := [f"±{each.design.rope:.3g} in {each.title}" for each in tested if each.design.rope]:
+    if ropes := [f"{plus_minus(each.design.rope)} in {each.title}" for each in tested if each.design.rope]:
         yield f"Two were called equivalent if the interval lay within {all_joined(ropes)}."
+    yield "A difference that the study could have found is one that it would find four times in five."
     if len(views) > 1:
         yield "No correction was made across metrics."
     if not view.single_dataset and view.design.test != "wilcoxon":

@@ -1,7 +1,7 @@
 """The sections of a study's report, in order."""
 
 from foldwise.problems import problem_named
-from foldwise.reports.content import caveats, sections
+from foldwise.reports.content import caveats, sections, wording
 from foldwise.reports.content.analysis import MetricAnalysis, pipeline_views
 from foldwise.reports.content.axes import axis_content
 from foldwise.reports.content.behaviour import behaviour_blocks, diagnostic_files
@@ -56,6 +56,8 @@ def study_report(results: Results, analyses: dict[str, MetricAnalysis], changes:
     difficulties = problem_named(study.problem).difficulties
     overview = [*time_blocks(first), *sections.radar(analyses), *behaviour_blocks(first, results)]
     protocol = f"{design_paragraph(about, first.evidence.shown)} {tests_paragraph(views)}"
+    if tuning.findings and wording.is_tested(first):
+        protocol += " The gains from tuning, ensembling and more budget were tested in the same way, apart."
     parts = [
         first_screen.section,
         Section("Findings", findings),

@@ -8,9 +8,9 @@ from functools import partial
 import pandas as pd
 
 from foldwise.config.schema import Bounds, Subset
-from foldwise.reports.content.analysis import view_of
+from foldwise.reports.content.analysis import contrast_view, view_of
 from foldwise.reports.content.evidence import Evidence
-from foldwise.reports.content.findings import answer
+from foldwise.reports.content.findings import answer, leading_claims
 from foldwise.reports.content.view import View
 from foldwise.reports.figures.comparison import difference_plots
 from foldwise.reports.formats.blocks import Block, Figure, Picker, Table, Text
@@ -54,9 +54,7 @@ def _on(view: View, datasets: list[str], n_subsets: int = 1) -> View:
         own = replace(
             view, evidence=evidence, measured=view.measured.loc[datasets], scale=view.scale[datasets]
         )
-    is_whole_study = len(datasets) == len(view.measured)
-    settled = view.claims if is_whole_study else None
-    return replace(own, design=replace(own.design, looks=n_subsets), settled=settled)
+    return replace(own, design=replace(own.design, looks=n_subsets), settled=None)
 
 
 def _subset_data(name: str, view: View) -> pd.DataFrame:
@@ -84,15 +82,20 @@ def _subsets_table(view: View, subsets: dict[str, list[str]]) -> Table:
 def _subset_verdict(view: View, name: str, datasets: list[str], n_subsets: int) -> str:
     if not datasets:
         return f"{name}: no dataset meets its conditions."
+    if len(datasets) == len(view.measured):
+        return f"{name}: it holds every dataset, so its answer is the study's."
     size = counted(len(datasets), "dataset")
     members = joined(map(view.evidence.shown, datasets), 3)
-    return f"{name} ({size}: {members}). {answer(_on(view, datasets, n_subsets)).text}"
+    own = _on(view, datasets, n_subsets)
+    said = answer(contrast_view(own) or own)
+    sentences = " ".join([said.text_in_paper or said.text, *said.items])
+    return f"{name} ({size}: {members}). {sentences}"
 
 
 def _subset_blocks(views: list[View], subsets: dict[str, Subset]) -> Iterator[Block]:
     first = views[0]
     by_name = {name: _datasets_in(subset, first.evidence) for name, subset in subsets.items()}
-    n_subsets = len([datasets for datasets in by_name.values() if datasets])
+    n_subsets = len([datasets for datasets in by_name.values() if 0 < len(datasets) < len(first.measured)])
     heading = "Each subset is ranked and tested by itself"
     if n_subsets > 1 and first.design.correction == "holm":
         heading += f", with Bonferroni's correction for the {n_subsets} subsets"
@@ -106,8 +109,8 @@ def _subset_blocks(views: list[View], subsets: dict[str, Subset]) -> Iterator[Bl
 
 def _difference(view: View, against: Sequence[str]) -> Iterator[Figure]:
     """The control, or else the winner, minus its best rival, against properties of the datasets."""
-    first = view.controls[0] if view.controls else view.order[0]
-    second = next(name for name in view.order if name != first)
+    claims = leading_claims(view)
+    first, second = (claims[0].a, claims[0].b) if claims else view.order[:2]
     differences = (view.means[first] - view.means[second]).dropna()
     if view.evidence.properties is None or len(differences) < LEAST_POINTS:
         return

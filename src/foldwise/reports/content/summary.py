@@ -54,6 +54,8 @@ def _claims_figure(view: View) -> Figure | None:
         f"{interval_name(view.design.alpha)}, by {wording.procedure(view)}. "
         f"{side} of the line, {subject} is ahead."
     )
+    if wording.is_widened(view):
+        caption += " Intervals are widened to agree with the correction."
     if view.design.rope:
         caption += " In the grey band, a difference is too small to matter."
     if len(drawn) < len(by_label):
@@ -101,7 +103,7 @@ def opening(
     """`remarks` add to the answer. `failures` and the `serious` caveats stand in a box under it."""
     analysis = first_analysis(analyses)
     own = answer(analysis.question)
-    items = [*own.items, *remarks]
+    items = [*remarks, *own.items]
     if analysis.contrasts:
         items.append(answer(analysis.pipelines).text)
     warnings = [*_left_out_for_failures(failures), *serious]

@@ -6,7 +6,7 @@ from foldwise.reports.content import wording
 from foldwise.reports.content.data_files import pairs_data, within_data
 from foldwise.reports.content.view import CONTRASTS, View
 from foldwise.reports.formats.blocks import Table
-from foldwise.reports.formats.text import capitalised, number
+from foldwise.reports.formats.text import capitalised, number, plus_minus
 from foldwise.stats.claims import Claim, Claims
 from foldwise.stats.rounding import significant
 from foldwise.words import counted, joined
@@ -31,9 +31,7 @@ def _spans(places: list[int]) -> str:
 
 
 def _how_claims_are_made(view: View) -> str:
-    if not wording.is_tested(view):
-        return "The evidence is too thin for a test."
-    return " ".join([f"Pairs are compared by {wording.procedure(view)}.", *wording.caveats(view.claims)])
+    return " ".join([wording.how_claims_are_made(view), *wording.caveats(view.claims)])
 
 
 def ranks_table(view: View) -> Table:
@@ -56,7 +54,7 @@ def ranks_table(view: View) -> Table:
     if not wording.is_tested(view):
         shown = shown.drop(columns="better than #")
     if view.single_dataset:
-        shown = shown.drop(columns="mean rank")
+        shown = shown.drop(columns="mean rank").rename(columns={"mean": view.value_word})
         what = "best first"
     else:
         what = f"mean rank (1 is best) and mean over {counted(len(view.block), 'shared dataset')}"
@@ -102,11 +100,17 @@ def pairs_table(view: View, for_paper: bool = False) -> Table:
     if wording.is_tested(view):
         caption += " Bold is better."
         if view.design.rope:
-            caption += f" Equivalent means that the interval lies within ±{view.design.rope:.3g}."
+            caption += f" Equivalent means that the interval lies within {plus_minus(view.design.rope)}."
     if len(shown) < len(claims):
         caption += f" These are the pairs of the best; the CSV file has all {len(claims):,}."
     bold = {(row, 0 if claim.sign > 0 else 1) for row, claim in enumerate(shown) if claim.sign}
     rows = [_pair_row(claim, view) for claim in shown]
+    if any(map(wording.power_remark, shown)):
+        header += ["could find", "more repeats" if view.single_dataset else f"more {claims[0].unit}"]
+        rows = [[*row, *wording.power_entries(claim)] for row, claim in zip(rows, shown, strict=True)]
+        caption += (
+            " An undecided pair has the difference that could have been found, and what would settle it."
+        )
     name = view.file_name("pairs")
     return Table(name, caption, header, rows, bold, pairs_data(view), keys=2, for_paper=for_paper)
 

@@ -1,6 +1,6 @@
 """Whether tuning, ensembling and more budget helped, as claims."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
@@ -11,15 +11,24 @@ from foldwise.reports.content.chosen import ONE_SEARCH
 from foldwise.reports.content.evidence import Evidence
 from foldwise.reports.content.view import View
 from foldwise.stats.claims import Claim, Verdict
-from foldwise.words import counted
+from foldwise.words import all_joined, counted, joined
 
 _BUDGET = "the second half of the budget"
+_BUDGET_SIDES = ("the whole budget", "half the budget")
 _EFFECTS = {
     Verdict.BETTER: "helped",
     Verdict.WORSE: "did harm",
     Verdict.EQUIVALENT: "made no difference that matters",
     Verdict.UNDECIDED: "made no significant difference",
 }
+
+
+@dataclass(frozen=True)
+class _Gain:
+    """`tuned` are the labels of the tuned pipelines that the claim is about."""
+
+    claim: Claim
+    tuned: list[str]
 
 
 def variant_label(evidence: Evidence, tuned: str, variant: str) -> str | None:
@@ -41,49 +50,55 @@ def _variants(view: View, tuned: list[str], after: str, before: str) -> tuple[li
     return afters, befores
 
 
-def _by_budget(view: View, searches: dict[str, Search], trials: pd.DataFrame) -> pd.DataFrame | None:
-    """Folds x (whole, half): the test scores of the leaders at the whole budget and at half of it.
-
-    Only a sampled search for the view's own metric has them.
-    """
-    sizes = {
+def _sampled(view: View, searches: dict[str, Search]) -> dict[str, int]:
+    """The budgets of the searches that have test scores at smaller ones: sampled, and for this metric."""
+    return {
         label: search.size
         for label, search in searches.items()
         if not search.listed and search.size > 1 and search.objective.name == view.metric
     }
+
+
+def _by_budget(view: View, sizes: dict[str, int], trials: pd.DataFrame) -> pd.DataFrame:
+    """Folds x two sides: the test scores of the searches' leaders at the whole budget and at half of it."""
     trials = trials[trials["pipeline"].isin(list(sizes))]
-    if trials.empty:
-        return None
     leading = trials["test_score"].groupby([trials[key] for key in ONE_SEARCH]).ffill()
     budgets = trials["pipeline"].map(sizes)
     columns = {}
-    for name, n_trials in {"whole": budgets, "half": budgets // 2}.items():
+    for name, n_trials in zip(_BUDGET_SIDES, (budgets, budgets // 2), strict=True):
         at_budget = trials.assign(leading=leading)[trials["trial"] + 1 == n_trials]
         by_pipeline = at_budget.pivot_table("leading", ["dataset", "repeat", "fold"], "pipeline")
         columns[name] = by_pipeline.reindex(view.folds.index, columns=list(sizes)).mean(axis=1, skipna=False)
     return pd.DataFrame(columns)
 
 
-def _gains(view: View, searches: dict[str, Search], trials: pd.DataFrame) -> dict[str, Claim]:
-    """The claim about each means of improvement that the study has tried."""
+def _side_name(labels: list[str]) -> str:
+    """A side of one pipeline keeps its label, so that a pair keeps the claim that it has elsewhere."""
+    return labels[0] if len(labels) == 1 else f"the mean of {all_joined(labels)}"
+
+
+def _gains(view: View, searches: dict[str, Search], trials: pd.DataFrame) -> dict[str, _Gain]:
+    """By each means of improvement that the study has tried."""
     sides: dict[str, list[str]] = {}
     pairs = {}
+    tried_by = {}
     for what, after, before in (("tuning", "tuned", "default"), ("ensembling", "ensemble", "tuned")):
         afters, befores = _variants(view, list(searches), after, before)
         if afters:
-            # A side of one pipeline keeps its label, so that the pair keeps the claim that it has elsewhere.
-            pairs[what] = ("\n".join(afters), "\n".join(befores))
+            pairs[what] = (_side_name(afters), _side_name(befores))
             sides |= dict(zip(pairs[what], (afters, befores), strict=True))
+            tried_by[what] = afters if after == "tuned" else befores
     measured = group_means(view.measured, sides).reindex(view.measured.index)
     folds = group_means(view.folds, sides).reindex(view.folds.index)
-    by_budget = _by_budget(view, searches, trials)
-    if by_budget is not None:
-        by_budget = by_budget.add_prefix("\n")  # which no label starts with
-        pairs[_BUDGET] = ("\nwhole", "\nhalf")
+    sizes = _sampled(view, searches)
+    if trials["pipeline"].isin(list(sizes)).any():
+        by_budget = _by_budget(view, sizes, trials)
+        pairs[_BUDGET] = _BUDGET_SIDES
+        tried_by[_BUDGET] = list(sizes)
         measured = measured.join(by_budget.groupby(level="dataset").mean(skipna=False))
         folds = folds.join(by_budget)
     own = replace(view, measured=measured, folds=folds, declared=list(pairs.values()), settled=view.claims)
-    return dict(zip(pairs, own.claims, strict=True)) if pairs else {}
+    return {what: _Gain(claim, tried_by[what]) for what, claim in zip(pairs, own.claims, strict=True)}
 
 
 def _effect(claim: Claim, view: View) -> str:
@@ -100,7 +115,10 @@ def _effect(claim: Claim, view: View) -> str:
 def gains_sentence(view: View, searches: dict[str, Search], trials: pd.DataFrame) -> str:
     """`searches` are those of the tuned pipelines, by their labels."""
     gains = _gains(view, searches, trials)
-    clauses = [f"{what} {_effect(claim, view)}" for what, claim in gains.items()]
+    clauses = []
+    for what, gain in gains.items():
+        limit = "" if len(gain.tuned) == len(searches) else f", for {joined(gain.tuned, 3)} alone,"
+        clauses.append(f"{what}{limit} {_effect(gain.claim, view)}")
     if "tuning" not in gains:
         clauses.insert(0, "the gain from tuning is unknown, since no untuned variant was run")
     are_whole_grids = all(

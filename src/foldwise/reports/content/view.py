@@ -70,6 +70,15 @@ class View:
         return len(self.evidence.families) == 1
 
     @property
+    def value_word(self) -> str:
+        """What a competitor's one number is called."""
+        if not self.single_dataset:
+            return "mean"
+        if self.evidence.compare.pooled:
+            return "pooled score"
+        return "mean" if self.evidence.has_folds else "score"
+
+    @property
     def controls(self) -> list[str]:
         return list(dict.fromkeys(control for control, _ in self.declared or []))
 

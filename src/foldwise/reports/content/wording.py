@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from foldwise.reports.content.evidence import Layout
 from foldwise.reports.content.view import View
-from foldwise.reports.formats.text import ABSENT, interval_name, number, p_is, p_number, signed_interval
+from foldwise.reports.formats.text import ABSENT, interval_name, number, p_number, plus_minus, signed_interval
 from foldwise.stats.claims import Caveat, Claim, Unit, Verdict
 from foldwise.stats.limits import FEWEST_UNITS
 from foldwise.stats.power import MOST_FAMILIES
@@ -39,15 +39,14 @@ def units(n: int, unit: Unit) -> str:
     return counted(n, _SINGULARS[unit], unit.value)
 
 
-def _shown_p(claim: Claim, view: View) -> float:
-    """The claim's p, moved down if rounding would print it as the level that it is under."""
-    alpha = view.design.alpha
-    step = 0.0001 if alpha < 0.1 else 0.01
-    return min(claim.p, alpha - step) if step < claim.p < alpha else claim.p
-
-
 def p_entry(claim: Claim, view: View) -> str:
-    return p_number(_shown_p(claim, view)) if claim.has_interval else ABSENT
+    """The claim's p for a table. It is never printed as the level that it is under."""
+    if not claim.has_interval:
+        return ABSENT
+    text = p_number(claim.p)
+    alpha = view.design.alpha
+    rounds_up_to_alpha = claim.p < alpha <= float(text.removeprefix("< "))
+    return f"< {alpha:g}" if rounds_up_to_alpha else text
 
 
 def entries(claim: Claim, view: View) -> list[str]:
@@ -63,18 +62,26 @@ def headings(view: View, difference: str = "difference") -> list[str]:
 def figures(claim: Claim, view: View) -> str:
     """The numbers behind a claim, to stand in brackets."""
     size = f"difference {number(claim.estimate, signed=True)}"
+    if claim.unit == Unit.FAMILIES:
+        size += f" over {units(claim.n_units, claim.unit)}"
+    elif view.single_dataset and view.evidence.compare.pooled:
+        size += " in the mean of the folds' own scores"
     if claim.has_interval:
         ends = f"{number(claim.low, signed=True)} to {number(claim.high, signed=True)}"
-        size += f", {interval_name(view.design.alpha)} {ends}; {p_is(_shown_p(claim, view))}"
+        p = p_entry(claim, view)
+        size += f", {interval_name(view.design.alpha)} {ends}; p {p if p.startswith('<') else f'= {p}'}"
     if view.single_dataset:
         return size
     tally = [counted(claim.wins, "win"), counted(claim.ties, "tie"), counted(claim.losses, "loss", "losses")]
-    return f"{size}; {', '.join(tally)}"
+    where = f" on {claim.n_compared} datasets" if claim.unit == Unit.FAMILIES else ""
+    return f"{size}; {', '.join(tally)}{where}"
 
 
 def why_untested(claim: Claim, view: View) -> str:
     """A clause on why a claim has no interval."""
     if claim.n_units >= FEWEST_UNITS:
+        if claim.ties == claim.n_compared:
+            return "ties alone give no interval"
         if view.single_dataset:
             is_known = not math.isnan(view.evidence.folding(claim.dataset).ratio)
             cause = "the same difference every time" if is_known else "a split of unknown size"
@@ -110,7 +117,7 @@ def statement(claim: Claim, view: View, a: str = "", b: str = "") -> str:
         return f"{opening} ({figures(claim, view)}), but {why_untested(claim, view)}."
     if claim.verdict != Verdict.EQUIVALENT:
         return f"{opening} ({figures(claim, view)})."
-    within = f"{opening}, within ±{claim.rope:.3g} ({figures(claim, view)})"
+    within = f"{opening}, within {plus_minus(claim.rope)} ({figures(claim, view)})"
     differs = claim.low > 0 or claim.high < 0
     return f"{within}: the difference is significant, but too small to matter." if differs else f"{within}."
 
@@ -120,22 +127,31 @@ def _what_would_settle(claim: Claim) -> str:
         return "only more periods or more rows could settle it"
     if claim.unit == Unit.FOLDS:
         if math.isinf(claim.more_needed):
-            return "more repeats would not settle it, only more rows"
-        return f"about {counted(int(claim.more_needed), 'more repeat')} would settle it"
+            return "more repeats are unlikely to settle it, but more rows could"
+        return f"about {counted(int(claim.more_needed), 'more repeat')} might settle it"
     if math.isinf(claim.more_needed):
         return f"even {MOST_FAMILIES:,} {claim.unit} would not settle it"
     more = counted(int(claim.more_needed), f"more {_SINGULARS[claim.unit]}", f"more {claim.unit}")
-    return f"at the size seen, about {more} would settle it"
+    return f"about {more} would settle it"
 
 
 def power_remark(claim: Claim) -> str:
     """What an undecided claim could have found, and what would settle it. Empty for any other."""
-    if claim.verdict != Verdict.UNDECIDED or not claim.has_interval or not claim.detectable > 0:
+    if claim.verdict != Verdict.UNDECIDED or not claim.has_interval:
         return ""
+    if math.isinf(claim.detectable):
+        return f"The study could hardly have found any difference; {_what_would_settle(claim)}."
     return (
-        f"The study would find a difference of {number(claim.detectable)} four times in five; "
-        f"{_what_would_settle(claim)}."
+        f"The study could have found a difference of {number(claim.detectable)}; {_what_would_settle(claim)}."
     )
+
+
+def power_entries(claim: Claim) -> list[str]:
+    """The same, for two columns of a table."""
+    if not power_remark(claim):
+        return ["", ""]
+    detectable = ABSENT if math.isinf(claim.detectable) else number(claim.detectable)
+    return [detectable, ABSENT if math.isinf(claim.more_needed) else f"{claim.more_needed:.0f}"]
 
 
 def in_full(claim: Claim, view: View, a: str = "", b: str = "") -> str:
@@ -172,3 +188,19 @@ def correction_in_words(view: View) -> str:
 
 def is_tested(view: View) -> bool:
     return bool(view.claims.table["low"].notna().any())
+
+
+def how_claims_are_made(view: View) -> str:
+    """Sentences for a caption: the procedure, or why there is none."""
+    if is_tested(view):
+        widened = " Intervals are widened to agree with the correction." if is_widened(view) else ""
+        return f"Pairs are compared by {procedure(view)}.{widened}"
+    if not view.pairs:
+        return "There is no pair to test."
+    if not any(claim.n_compared for claim in view.claims):
+        return "No pair has complete results on the same data, so none is tested."
+    return "The evidence is too thin for a test or an interval."
+
+
+def is_widened(view: View) -> bool:
+    return view.design.correction == "holm" and len(view.pairs) * view.design.looks > 1

@@ -21,7 +21,7 @@ _NUMERIC = re.compile(rf"[<\[]? ?[-+]?[\d.,]+[-+\d.,%±/*†e\[\]– ]*|{ABSENT}
 class Text:
     """A paragraph, and a list of `items` under it. One that is a `lead` or a `warning` stands out.
 
-    `for_paper` puts it in results.tex.
+    `for_paper` puts it in results.tex. There `text_in_paper` stands for a `text` that only sums up the items.
     """
 
     text: str
@@ -29,6 +29,7 @@ class Text:
     lead: bool = False
     warning: bool = False
     for_paper: bool = False
+    text_in_paper: str = ""
 
 
 @dataclass(frozen=True)

@@ -127,7 +127,7 @@ def results_file(blocks: list[Block], caveats: list[str], inches: dict[str, floa
     tables = [block for block in blocks if isinstance(block, Table) and block.for_paper]
     figures = [block for block in blocks if isinstance(block, Figure) and block.for_paper]
     paragraphs = [_PREAMBLE]
-    paragraphs += [latex(" ".join([text.text, *text.items])) for text in texts]
+    paragraphs += [latex(" ".join([text.text_in_paper or text.text, *text.items])) for text in texts]
     if caveats:
         paragraphs.append(r"\paragraph{Caveats.} " + latex(" ".join(caveats)))
     paragraphs += map(_table_in_paper, tables)

@@ -7,7 +7,7 @@ from functools import cache
 
 ABSENT = "n/a"
 SMALLEST_P = 0.0001
-_LEAST_PLAIN = 0.0001
+_LEAST_PLAIN = 0.00001
 _LEAST_SCIENTIFIC = 1e9
 _LATEX = {
     **{symbol: "\\" + symbol for symbol in "&%$#_{}"},
@@ -20,6 +20,8 @@ _LATEX = {
     "|": r"\textbar{}",
     "`": r"\textasciigrave{}",
     '"': "{''}",
+    "“": "{``}",
+    "”": "{''}",
     "±": r"\ensuremath{\pm}",
     "×": r"\ensuremath{\times}",
     "–": r"\textendash{}",
@@ -61,10 +63,10 @@ def latex(text: str) -> str:
 
 
 def decimals_for(value: float) -> int:
-    """Three as a rule; fewer for a large value, and enough for two significant digits of a small one."""
+    """Three as a rule. A large value keeps five significant digits, and a small one two."""
     size = abs(value)
     if size >= 100:
-        return 0 if size >= 1000 else 1
+        return max(0, 4 - math.floor(math.log10(size)))
     return 3 if size == 0 or size >= 0.01 else 1 - math.floor(math.log10(size))
 
 
@@ -89,6 +91,11 @@ def with_spread(mean: float, deviation: float, digits: int | None = None) -> str
     if "e" in text:
         return f"{text} ± {deviation:.2g}"
     return f"{text} ± {deviation:.{len(text.partition('.')[2])}f}"
+
+
+def plus_minus(width: float) -> str:
+    """A rope's width, in three digits at most: "±0.01", "±4940"."""
+    return f"±{float(f'{width:.3g}'):g}"
 
 
 def signed_interval(low: float, high: float) -> str:

@@ -22,7 +22,7 @@ ROLES = {
     "status": r"status",
 }
 SPLIT = "split"
-DESIGN_COLUMNS = ("yardstick", "test_train_ratio", "period")  # of a study's own scores.csv
+DESIGN_COLUMNS = ("yardstick", "direction", "test_train_ratio", "period")  # of a study's own scores.csv
 SUMMARY = re.compile(r"(?i)(mean|average|avg\.?|median|total|std\.?|sd|stdev)( rank)?|rank|wins|w/t/l")
 _SPREAD = re.compile(r"(?i)(std|sd|stdev)[ _.-].+|.+[ _.(-](std|sd|se|sem|stdev|stddev|stderr|var|ci\d*)\)?")
 _BOOKKEEPING = re.compile(

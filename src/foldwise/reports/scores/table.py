@@ -28,12 +28,13 @@ _FOLD = ["dataset", "repeat", "fold"]
 class ScoreTable:
     """`reading` says what each column was taken for, and `notes` what else was assumed.
 
-    The last three are as in `Evidence`. Only a study's own table tells them.
+    Only a study's own table tells the rest: `directions` by metric, and the others as in `Evidence`.
     """
 
     scores: pd.DataFrame
     reading: list[str]
     notes: list[str]
+    directions: dict[str, str] = field(default_factory=dict)
     yardsticks: dict[str, dict[str, float]] = field(default_factory=dict)
     ratios: dict[str, float] = field(default_factory=dict)
     periods: dict[str, list[str]] = field(default_factory=dict)
@@ -165,6 +166,13 @@ def _by_dataset(table: pd.DataFrame, column: str) -> dict[str, float]:
     return numbers.groupby(table["dataset"]).mean().dropna().to_dict()
 
 
+def _directions(table: pd.DataFrame) -> dict[str, str]:
+    if "direction" not in table:
+        return {}
+    stated = table[table["direction"].isin(["higher", "lower"])]
+    return dict(zip(stated["metric"], stated["direction"], strict=True))
+
+
 def _periods(table: pd.DataFrame) -> dict[str, list[str]]:
     """Each fold's period, for the datasets that have them all."""
     if "period" not in table:
@@ -202,6 +210,7 @@ def read_scores(raw: RawTable, options: ReadOptions, roles: Roles = UNSAID) -> S
         seeds_averaged(scores[COLUMNS]),
         reading,
         notes,
+        directions=_directions(table),
         yardsticks={metric: _by_dataset(rows, "yardstick") for metric, rows in table.groupby("metric")},
         ratios=_by_dataset(table, "test_train_ratio"),
         periods=_periods(table),
