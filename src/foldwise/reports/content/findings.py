@@ -70,7 +70,7 @@ def _first_place(view: View) -> str:
     return f"{best[0]} ranks first {among} ({rank}; mean {mean})"
 
 
-def _ranking_answer(view: View) -> Text:
+def _ranking_answer(view: View, in_full: bool) -> Text:
     """Who is first, and how it stands against the next, which may tie with it, and against the rest."""
     headline = f"{_opening(view)}, {_first_place(view)}."
     if len(view.ranks) < 2:
@@ -80,7 +80,9 @@ def _ranking_answer(view: View) -> Text:
     nearest, *others = view.claims_about(view.order[0])
     subject = "It" if len(view.best) == 1 else nearest.a
     items = [remark] if (remark := wording.power_remark(nearest)) else []
-    if others:
+    if in_full and wording.is_tested(view) and len(others) <= MOST_CLAIMS:
+        items += [wording.statement(claim, view) for claim in others]
+    elif others:
         items.append(f"{_standing(others, view)}.")
     return Text(f"{headline} {wording.statement(nearest, view, a=subject)}", items, lead=True)
 
@@ -126,11 +128,14 @@ def _contrast_answer(view: View) -> Text:
     return Text(f"{_opening(view)}, in {sentences[0]}", items, lead=True)
 
 
-def answer(view: View) -> Text:
-    """What a view says about its question: its contrasts, else its control, else its ranking."""
+def answer(view: View, in_full: bool = False) -> Text:
+    """What a view says about its question: its contrasts, else its control, else its ranking.
+
+    `in_full` gives a ranking's further claims their intervals too, for which the first screen has no room.
+    """
     if view.kind == CONTRASTS:
         return _contrast_answer(view)
-    return _control_answer(view) if view.controls else _ranking_answer(view)
+    return _control_answer(view) if view.controls else _ranking_answer(view, in_full)
 
 
 def leading_claims(view: View) -> list[Claim]:
@@ -160,5 +165,5 @@ def findings(analyses: dict[str, MetricAnalysis]) -> list[Text]:
     blocks = []
     for analysis in analyses.values():
         views = [analysis.contrasts, *analysis.views] if analysis.contrasts else analysis.views
-        blocks += [replace(answer(view), for_paper=True) for view in views]
+        blocks += [replace(answer(view, in_full=True), for_paper=True) for view in views]
     return blocks

@@ -130,9 +130,9 @@ def _what_would_settle(claim: Claim) -> str:
             return "more repeats are unlikely to settle it, but more rows could"
         return f"about {counted(int(claim.more_needed), 'more repeat')} might settle it"
     if math.isinf(claim.more_needed):
-        return f"even {MOST_FAMILIES:,} {claim.unit} would not settle it"
+        return f"one as small as that seen would take over {MOST_FAMILIES:,} {claim.unit}"
     more = counted(int(claim.more_needed), f"more {_SINGULARS[claim.unit]}", f"more {claim.unit}")
-    return f"about {more} would settle it"
+    return f"at the size seen, about {more} would settle it"
 
 
 def power_remark(claim: Claim) -> str:

@@ -6,6 +6,7 @@ from foldwise.files import digest
 from foldwise.reports.formats.blocks import COLUMN_GAP, LONGEST_CELL, Block, Figure, Table, Text
 from foldwise.reports.formats.text import latex
 
+SHORT_TABLE_ROWS = 15
 LONG_TABLE_ROWS = 40
 LINE_CHARACTERS = 108  # of \footnotesize, between margins of 2 cm on A4
 TEXT_INCHES = 6.6
@@ -60,8 +61,9 @@ def _part(table: Table, columns: list[int], environment: str, caption: str = "")
     layout = "".join(_column_type(table, j) for j in columns)
     head = [r"\toprule", _header_row(table, columns), r"\midrule"]
     body = []
+    no_page_break = "*" if environment == "longtable" and len(table.rows) <= SHORT_TABLE_ROWS else ""
     for row in table.marked_up(latex, r"\textbf{%s}"):
-        body.append(_row([row[j] for j in columns]))
+        body.append(_row([row[j] for j in columns]) + no_page_break)
     if table.footer:
         body.insert(len(body) - table.footer, r"\midrule")
 
