@@ -45,7 +45,9 @@ def _standing(claims: list[Claim], view: View) -> str:
 
 def _details(claims: list[Claim], view: View) -> list[str]:
     """A sentence for each of the first few claims."""
-    sentences = [wording.in_full(claim, view) for claim in claims[:MOST_CLAIMS]]
+    sentences = [wording.statement(claim, view) for claim in claims[:MOST_CLAIMS]]
+    if remark := wording.joint_power_remark(claims):
+        sentences.append(remark)
     if len(claims) > MOST_CLAIMS:
         sentences.append(f"The table of pairs has the other {counted(len(claims) - MOST_CLAIMS, 'claim')}.")
     return sentences

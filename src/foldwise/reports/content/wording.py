@@ -154,8 +154,15 @@ def power_entries(claim: Claim) -> list[str]:
     return [detectable, ABSENT if math.isinf(claim.more_needed) else f"{claim.more_needed:.0f}"]
 
 
-def in_full(claim: Claim, view: View, a: str = "", b: str = "") -> str:
-    return f"{statement(claim, view, a, b)} {power_remark(claim)}".strip()
+def joint_power_remark(claims: list[Claim]) -> str:
+    """One remark for all the undecided claims. It is that of the one that is nearest to being settled."""
+    undecided = [claim for claim in claims if power_remark(claim)]
+    if not undecided:
+        return ""
+    nearest = min(undecided, key=lambda claim: (claim.more_needed, claim.detectable))
+    remark = power_remark(nearest)
+    others = " The table of pairs has this for the other undecided ones." if len(undecided) > 1 else ""
+    return f"For {nearest.a} against {nearest.b}, {remark[0].lower()}{remark[1:]}{others}"
 
 
 def caveats(claims: Iterable[Claim]) -> list[str]:
