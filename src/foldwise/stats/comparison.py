@@ -9,7 +9,6 @@ from foldwise.stats.claims import pair_differences
 from foldwise.stats.design import Design, Pairs
 from foldwise.stats.estimates import family_means
 from foldwise.stats.folds import corrected_t_test
-from foldwise.stats.limits import FEWEST_UNITS
 from foldwise.stats.ranks import nemenyi, rank_rows
 from foldwise.stats.rounding import difference, mean_difference
 from foldwise.stats.signed_rank import Significance, holm, signed_rank
@@ -128,8 +127,9 @@ def across_datasets(means: pd.DataFrame, family_of: pd.Series, pairs: Pairs, des
 def bayesian_chances(means: pd.DataFrame, family_of: pd.Series, pairs: Pairs, design: Design) -> pd.DataFrame:
     """For each pair, the Bayesian test's chances that its first side is better, equivalent and worse."""
     chances = np.full((len(pairs), 3), np.nan)
+    n_datasets = (~np.isnan(pair_differences(means, pairs))).sum(axis=0)
     for row, ahead in enumerate(with_progress(leads(means, family_of, pairs, design), "pairs")):
-        if len(ahead) >= FEWEST_UNITS:
+        if n_datasets[row] > 1:
             chances[row] = bayes.probabilities(bayes.posterior(ahead, design.rope))
     return pd.DataFrame(chances, columns=["p_better", "p_equivalent", "p_worse"])
 

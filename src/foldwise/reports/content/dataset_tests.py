@@ -89,6 +89,11 @@ def _chance(probability: float) -> str:
     return ABSENT if math.isnan(probability) else f"{probability:.2f}"
 
 
+def _bayesian_limit(view: View) -> str:
+    is_thin = view.evidence.families.nunique() < FEWEST_UNITS
+    return f" On fewer than {FEWEST_UNITS} families, its chances support no claim." if is_thin else ""
+
+
 def _tests_table(view: View) -> Table:
     tests = view.tests.join(view.chances)
     rows = []
@@ -102,6 +107,7 @@ def _tests_table(view: View) -> Table:
         f"{capitalised(view.title)}: {test_in_words(view)}, over datasets. {what_it_assumes(view)} A result "
         "survives drop-one if it stays significant without any one dataset. P(A), P(rope) and P(B) are from "
         f"the Bayesian signed-rank test over families, with a rope of {plus_minus(view.design.rope)}."
+        f"{_bayesian_limit(view)}"
     )
     header = ["A", "B", "datasets", "mean A - B", "p over datasets", "p over families", "survives drop-one"]
     return Table(view.file_name("tests"), caption, [*header, "P(A)", "P(rope)", "P(B)"], rows, keys=2)
@@ -109,7 +115,7 @@ def _tests_table(view: View) -> Table:
 
 def _posteriors(view: View) -> Iterator[Figure]:
     """The Bayesian test of the control, or else of the winner."""
-    tested = [claim for claim in leading_claims(view) if claim.n_units >= FEWEST_UNITS]
+    tested = [claim for claim in leading_claims(view) if claim.n_compared > 1]
     pairs = [(claim.a, claim.b) for claim in tested[:MOST_POSTERIORS]]
     if not pairs:
         return
@@ -117,7 +123,7 @@ def _posteriors(view: View) -> Iterator[Figure]:
     caption = (
         f"Bayesian signed-rank test over families, of {pairs[0][0]} against its best-ranked rivals, with a "
         f"region of practical equivalence of {plus_minus(view.design.rope)}. Each point is a draw from the "
-        "posterior."
+        f"posterior.{_bayesian_limit(view)}"
     )
     yield Figure(view.file_name("bayes"), caption, partial(posterior_simplexes, ahead, view.design.rope))
 

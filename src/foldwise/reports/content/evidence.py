@@ -14,7 +14,7 @@ from foldwise.stats.design import Design
 from foldwise.stats.estimates import Folding
 
 
-class Layout(Enum):
+class StudyDesign(Enum):
     """How a study's scores came about. It decides the procedure behind the claims, and the report's parts."""
 
     MANY_DATASETS = auto()
@@ -101,12 +101,12 @@ class Evidence:
         return not self.scores.drop_duplicates(["dataset", "repeat", "fold"])["dataset"].is_unique
 
     @property
-    def layout(self) -> Layout:
+    def study_design(self) -> StudyDesign:
         if len(self.families) > 1:
-            return Layout.MANY_DATASETS
+            return StudyDesign.MANY_DATASETS
         if not self.has_folds:
-            return Layout.NO_FOLDS if self.in_sample else Layout.ONE_TEST_SET
-        return Layout.IN_TIME if self.families.index[0] in self.periods else Layout.FOLDS
+            return StudyDesign.NO_FOLDS if self.in_sample else StudyDesign.ONE_TEST_SET
+        return StudyDesign.IN_TIME if self.families.index[0] in self.periods else StudyDesign.FOLDS
 
     def folding(self, dataset: str) -> Folding:
         return Folding(self.ratios.get(dataset, math.nan), in_time=dataset in self.periods)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from foldwise.reports.content import wording
 from foldwise.reports.content.dataset_tests import test_in_words
-from foldwise.reports.content.evidence import Layout
+from foldwise.reports.content.evidence import StudyDesign
 from foldwise.reports.content.view import View, titles_by_yardstick
 from foldwise.reports.formats.text import plus_minus
 from foldwise.words import all_joined, counted, joined
@@ -27,12 +27,12 @@ def _metrics(views: list[View]) -> Iterator[str]:
 def _particulars(view: View) -> Iterator[str]:
     """What the design adds to its t-test."""
     evidence = view.evidence
-    if evidence.layout == Layout.MANY_DATASETS:
+    if evidence.study_design == StudyDesign.MANY_DATASETS:
         if not evidence.families.is_unique:
             families = counted(evidence.families.nunique(), "family", "families")
             yield f"Datasets from one source form a family, and each of the {families} counted once."
         yield "Where differences were skewed, Johnson's correction lengthened the interval on that side."
-    elif evidence.layout == Layout.IN_TIME:
+    elif evidence.study_design == StudyDesign.IN_TIME:
         yield "The variance allowed for overlapping training sets and for correlated periods."
     else:
         yield "The variance was inflated for overlapping training sets, after Nadeau and Bengio."

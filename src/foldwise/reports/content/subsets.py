@@ -75,7 +75,8 @@ def _subsets_table(view: View, subsets: dict[str, list[str]]) -> Table:
             row.append(f"{own.ranks[pipeline]:.2f}" if pipeline in own.ranks else ABSENT)
         bold |= {(view.table_order.index(pipeline), column) for pipeline in own.best}
     data = pd.concat(_subset_data(name, own) for name, own in views.items())
-    caption = f"{capitalised(view.title)}: mean rank (1 is best) on each subset, with its number of datasets."
+    what = "place" if view.single_dataset else "mean rank"
+    caption = f"{capitalised(view.title)}: {what} (1 is best) on each subset, with its number of datasets."
     return Table(view.file_name("subsets"), caption, header, rows, bold, data, for_paper=True)
 
 
@@ -101,8 +102,6 @@ def _subset_blocks(views: list[View], subsets: dict[str, Subset]) -> Iterator[Bl
         heading += f", with Bonferroni's correction for the {n_subsets} subsets"
     verdicts = [_subset_verdict(first, name, datasets, n_subsets) for name, datasets in by_name.items()]
     yield Text(f"{heading}.", verdicts, for_paper=True)
-    if first.single_dataset:
-        return
     for view in views:
         yield _subsets_table(view, by_name)
 

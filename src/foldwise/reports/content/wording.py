@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable
 
-from foldwise.reports.content.evidence import Layout
+from foldwise.reports.content.evidence import StudyDesign
 from foldwise.reports.content.view import View
 from foldwise.reports.formats.text import ABSENT, interval_name, number, p_number, plus_minus, signed_interval
 from foldwise.stats.claims import Caveat, Claim, Unit, Verdict
@@ -93,7 +93,7 @@ def why_untested(claim: Claim, view: View) -> str:
         return f"the {claim.n_compared} datasets are one family, which is too few for a test or an interval"
     if not view.single_dataset:
         return "one dataset is too few for a test or an interval"
-    what = "one fit" if view.evidence.layout == Layout.NO_FOLDS else "one score"
+    what = "one fit" if view.evidence.study_design == StudyDesign.NO_FOLDS else "one score"
     return f"{what} of each is too few for a test or an interval"
 
 
@@ -175,12 +175,12 @@ def caveats(claims: Iterable[Claim]) -> list[str]:
 
 def procedure(view: View) -> str:
     """The test behind a view's claims, as the end of "compared by ..."."""
-    layout = view.evidence.layout
-    if layout == Layout.MANY_DATASETS:
+    study_design = view.evidence.study_design
+    if study_design == StudyDesign.MANY_DATASETS:
         families = view.evidence.families
         unit = "datasets" if families.is_unique else "families of datasets"
         test = f"a paired t-test over {unit}"
-    elif layout == Layout.IN_TIME:
+    elif study_design == StudyDesign.IN_TIME:
         test = "a corrected t-test over periods"
     else:
         test = "the corrected resampled t-test"
