@@ -216,11 +216,17 @@ def _if_undecided(values: np.ndarray, table: pd.DataFrame) -> np.ndarray:
     return np.where((table["verdict"] == Verdict.UNDECIDED) & table["low"].notna(), values, np.nan)
 
 
+def columns_of(pairs: Pairs, table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """The positions in the table of the pairs' first sides, and of their second sides."""
+    first = table.columns.get_indexer([a for a, _ in pairs])
+    second = table.columns.get_indexer([b for _, b in pairs])
+    return first, second
+
+
 def pair_differences(table: pd.DataFrame, pairs: Pairs) -> np.ndarray:
     """A column for each pair: in every row of the table, its first side minus its second."""
     values = table.to_numpy(dtype=float)
-    first = table.columns.get_indexer([a for a, _ in pairs])
-    second = table.columns.get_indexer([b for _, b in pairs])
+    first, second = columns_of(pairs, table)
     return difference(values[:, first], values[:, second])
 
 

@@ -5,7 +5,7 @@ import pandas as pd
 
 from foldwise.progress import with_progress
 from foldwise.stats import bayes
-from foldwise.stats.claims import pair_differences
+from foldwise.stats.claims import columns_of, pair_differences
 from foldwise.stats.design import Design, Pairs
 from foldwise.stats.estimates import family_means
 from foldwise.stats.folds import corrected_t_test
@@ -69,13 +69,6 @@ def _tallies(pairs: Pairs, differences: np.ndarray, design: Design) -> pd.DataFr
     )
 
 
-def _columns_of(pairs: Pairs, table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-    """The positions in the table of the pairs' first sides, and of their second sides."""
-    first = table.columns.get_indexer([a for a, _ in pairs])
-    second = table.columns.get_indexer([b for _, b in pairs])
-    return first, second
-
-
 def _needed_datasets(
     means: pd.DataFrame, pairs: Pairs, verdicts: np.ndarray, design: Design
 ) -> list[list[str]]:
@@ -83,7 +76,7 @@ def _needed_datasets(
     needed: list[list[str]] = [[] for _ in pairs]
     if not verdicts.any():
         return needed
-    first, second = _columns_of(pairs, means)
+    first, second = columns_of(pairs, means)
     values = design.sign * means.to_numpy()
     for row, dataset in enumerate(means.index):
         without = design.verdicts(_test_columns(np.delete(values, row, axis=0), first, second, design.test))
@@ -102,7 +95,7 @@ def across_datasets(means: pd.DataFrame, family_of: pd.Series, pairs: Pairs, des
     if design.test != "wilcoxon":
         means = complete_block(means).reindex(columns=means.columns)
     families = family_of[means.index].to_numpy()
-    first, second = _columns_of(pairs, means)
+    first, second = columns_of(pairs, means)
     differences = pair_differences(means, pairs)
     values = design.sign * means.to_numpy()
 

@@ -1,4 +1,4 @@
-"""Means with their uncertainty. Every interval that a report prints, and the p beside it, comes from here.
+"""Means with their uncertainty. Every interval but Elo's, and the p beside it, comes from here.
 
 Each function takes a table with a row for each unit of evidence, in which NaN marks an absent one, and
 estimates the mean of every column. docs/statistics.md gives the error rates, as measured.
